@@ -1,0 +1,1 @@
+"""Every item is delivered once, or named with the reason why not."""

@@ -1,0 +1,1 @@
+"""What users declare: steps, constants, items, periods, keys and signals."""

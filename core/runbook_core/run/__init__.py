@@ -1,0 +1,1 @@
+"""A pass: pre-flight, lease, reconcile, plan, work, finish."""

@@ -1,0 +1,1 @@
+"""Targets that create an output only if it is absent."""

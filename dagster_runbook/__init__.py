@@ -1,0 +1,1 @@
+"""Runbooks as Dagster assets."""
