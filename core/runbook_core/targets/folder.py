@@ -1,0 +1,100 @@
+"""Files in a local folder."""
+
+import os
+import stat
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import cached_property
+from itertools import count
+from typing import TYPE_CHECKING
+from unicodedata import normalize
+
+if TYPE_CHECKING:
+    from obstore.store import LocalStore
+
+
+class Folder:
+    """Creates files under an absolute root, and tells apart ids that the file system takes for one name."""
+
+    def __init__(self, root: str, item_depths: Sequence[int]) -> None:
+        self.base = os.path.join(root, "")
+        self._item_depths = item_depths
+
+    @cached_property
+    def _store(self) -> "LocalStore":
+        from obstore.store import LocalStore
+
+        os.makedirs(self.base, exist_ok=True)
+        return LocalStore(self.base)
+
+    def present(self, paths: Sequence[str]) -> set[str]:
+        listings: dict[str, set[str]] = {}
+        return {path for path in paths if self._holds(path, listings)}
+
+    def create(self, path: str, data: bytes) -> None:
+        store = self._store
+        self._claim_folders(path)
+        try:
+            store.put(path, data, mode="create")
+        except Exception as error:
+            # Not only "already exists": the winner of a race may have swept our staging file away.
+            if not self._holds(path, {}):
+                if os.path.lexists(self.base + path):
+                    raise _taken(self.base + path) from error
+                raise
+        self._sweep(path)
+
+    def _holds(self, path: str, listings: dict[str, set[str]]) -> bool:
+        try:
+            if not stat.S_ISREG(os.stat(self.base + path).st_mode):
+                return False
+        except (FileNotFoundError, NotADirectoryError):
+            return False
+        names = path.split("/")
+        return all(_spelled_so(self._parent(names, depth), names[depth], listings) for depth in self._item_depths)
+
+    def _claim_folders(self, path: str) -> None:
+        """Make the item's folders first, so that its file never lands in the folder of an id in another case."""
+        names = path.split("/")
+        for depth in self._item_depths:
+            if depth < len(names) - 1 and _other_spellings(names[depth]):
+                parent = self._parent(names, depth)
+                folder = parent + names[depth]
+                if not os.access(folder, os.F_OK):
+                    os.makedirs(folder, exist_ok=True)
+                if not _spelled_so(parent, names[depth], {}):
+                    raise _taken(folder)
+
+    def _sweep(self, path: str) -> None:
+        """Remove the staging files of killed writers. Now that the file is there, nobody needs them."""
+        for number in count(1):
+            staged = f"{self.base}{path}#{number}"
+            if not os.access(staged, os.F_OK):
+                return
+            with suppress(OSError):
+                os.unlink(staged)
+
+    def _parent(self, names: list[str], depth: int) -> str:
+        return self.base + "/".join([*names[:depth], ""])
+
+
+def _other_spellings(name: str) -> set[str]:
+    if name.isascii():
+        return {name.swapcase()} - {name}
+    return {name.swapcase(), normalize("NFC", name), normalize("NFD", name)} - {name}
+
+
+def _spelled_so(parent: str, name: str, listings: dict[str, set[str]]) -> bool:
+    """Whether an entry that answers to this name really has it. Lists the parent only if it might fold names."""
+    if not any(os.access(parent + other, os.F_OK) for other in _other_spellings(name)):
+        return True
+    if parent not in listings:
+        listings[parent] = set(os.listdir(parent))
+    return name in listings[parent]
+
+
+def _taken(path: str) -> FileExistsError:
+    return FileExistsError(
+        f"The name {path!r} is taken by something else: an id that differs only in case or Unicode form, which this"
+        " file system can't tell apart, or an entry that is not a file."
+    )
