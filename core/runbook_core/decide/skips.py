@@ -10,6 +10,7 @@ from pydantic import ValidationError
 from runbook_core.contract.signals import CeilingReached, ConnectionLost, NeedsHuman, SkipClaim
 from runbook_core.contract.skips import Ceiling, HumanNeeded, LostConnection, Skip
 from runbook_core.contract.text import cut, plain
+from runbook_core.decide.error_chain import shown
 from runbook_core.decide.excuses import excuse_in, is_filler, shows_lost_connection
 from runbook_core.decide.masking import Masker
 from runbook_core.decide.symptoms import MAX_ERROR_CHARS, read_error
@@ -63,13 +64,13 @@ def _judge_group(
 
 
 def _unfounded(error: BaseException, mask: Masker, fault: str) -> str:
-    words = read_error(error, mask).text.split("\ncaused by ")[0].partition(": ")[2]
+    words = _tidy(shown(error), mask)
     if excuse := excuse_in(words):
         fault = f'"{excuse}" is an excuse, not a reason to skip'
     elif isinstance(error.__cause__, ValidationError):
         fields = dict.fromkeys(str(problem["loc"][0]) for problem in error.__cause__.errors() if problem["loc"])
         fault = f"its evidence is missing or invalid: {_tidy(', '.join(fields), mask)}"
-    return f"{fault}; {_VALID_KINDS}" + (f". It said: {_tidy(words, mask)}" if words.strip() else "")
+    return f"{fault}; {_VALID_KINDS}" + (f". It said: {words}" if words else "")
 
 
 def _human_needed(signal: NeedsHuman, mask: Masker) -> HumanNeeded:
@@ -102,7 +103,7 @@ def _resumable(resume_from: object, mask: Masker) -> str:
         raise _Refused("resume_from must be JSON data: text, numbers, lists, and mappings whose keys are text")
     if len(stored) > MAX_RESUME_CHARS:
         raise _Refused(f"resume_from has {len(stored):,} characters, and at most {MAX_RESUME_CHARS:,} can be stored")
-    if mask(stored) != stored or mask(shown := str(resume_from)) != shown:
+    if mask(stored) != stored or mask(str(resume_from)) != str(resume_from):
         raise _Refused(
             "resume_from holds what looks like a secret, which can't be stored; "
             "give a position instead, such as an offset or a page_token"
@@ -146,10 +147,7 @@ def _evidence(kind: str, signal: SkipClaim, mask: Masker, *names: str) -> dict[s
 
 
 def _shown(value: object) -> str:
-    try:
-        return "" if value is None or isinstance(value, bool) else str(value)
-    except Exception:
-        return ""
+    return "" if value is None or isinstance(value, bool) else shown(value)
 
 
 def _tidy(text: str, mask: Masker) -> str:
