@@ -21,7 +21,7 @@ def database_url(text: "str | URL") -> "URL":
             "The database URL can't be read. It should look like postgresql://user:password@host:5432/database"
             " or sqlite:////absolute/path.db."
         ) from None
-    if "@" in (url.host or ""):
+    if url.password is not None and "@" in f"{url.host}{url.database}{url.query.keys()}":
         raise DefinitionError("The database URL has more than one '@'. Write an '@' in the password as %40.")
     dialect, plus, driver = url.drivername.lower().partition("+")
     if dialect in ("postgres", "postgresql"):

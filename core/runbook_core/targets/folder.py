@@ -19,6 +19,7 @@ class Folder:
     def __init__(self, root: str, item_depths: Sequence[int]) -> None:
         self.base = os.path.join(root, "")
         self._item_depths = item_depths
+        self._listings: dict[str, set[str]] = {}
 
     @cached_property
     def _store(self) -> "LocalStore":
@@ -28,8 +29,8 @@ class Folder:
         return LocalStore(self.base)
 
     def present(self, paths: Sequence[str]) -> set[str]:
-        listings: dict[str, set[str]] = {}
-        return {path for path in paths if self._holds(path, listings)}
+        self._listings = {}
+        return {path for path in paths if self._holds(path, self._listings)}
 
     def create(self, path: str, data: bytes) -> None:
         store = self._store
@@ -57,13 +58,17 @@ class Folder:
         """Make the item's folders first, so that its file never lands in the folder of an id in another case."""
         names = path.split("/")
         for depth in self._item_depths:
-            if depth < len(names) - 1 and _other_spellings(names[depth]):
-                parent = self._parent(names, depth)
-                folder = parent + names[depth]
-                if not os.access(folder, os.F_OK):
-                    os.makedirs(folder, exist_ok=True)
-                if not _spelled_so(parent, names[depth], {}):
-                    raise _taken(folder)
+            if depth < len(names) - 1:
+                self._claim_folder(self._parent(names, depth), names[depth])
+
+    def _claim_folder(self, parent: str, name: str) -> None:
+        if not os.access(parent + name, os.F_OK):
+            with suppress(FileExistsError):
+                os.makedirs(parent + name)
+                return
+        # The remembered listing spares one for each write, but may be older than the folder.
+        if not (_spelled_so(parent, name, self._listings) or _spelled_so(parent, name, {})):
+            raise _taken(parent + name)
 
     def _sweep(self, path: str) -> None:
         """Remove the staging files of killed writers. Now that the file is there, nobody needs them."""
