@@ -3,6 +3,7 @@
 import itertools
 import logging
 import threading
+import time
 from urllib.request import ProxyHandler, Request, build_opener
 
 from moto.server import create_backend_app
@@ -12,7 +13,8 @@ from werkzeug.serving import make_server
 class S3Server:
     """moto, in a thread. `requests` holds the method, path and query of all that it was asked."""
 
-    def __init__(self):
+    def __init__(self, latency=0):
+        self._latency = latency
         self.requests = []
         self.refusal = None
         """Set to `(method, status)` to answer all requests of that method so, quoting what they carried."""
@@ -51,6 +53,7 @@ class S3Server:
     def _answer(self, environ, start_response):
         method = environ["REQUEST_METHOD"]
         self.requests.append((method, environ["PATH_INFO"], environ["QUERY_STRING"]))
+        time.sleep(self._latency)
         if self.refusal and self.refusal[0] == method:
             environ["wsgi.input"].read(int(environ.get("CONTENT_LENGTH") or 0))
             start_response(self.refusal[1], [])
