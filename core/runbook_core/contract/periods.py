@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import date, datetime
+from zoneinfo import ZoneInfo
 
 
 @dataclass(frozen=True, slots=True)
@@ -16,6 +17,11 @@ class Period:
     end: datetime
     date: date
     label: str
+
+    @classmethod
+    def stored(cls, label: str, start: datetime, end: datetime, timezone: str) -> "Period":
+        day = start.astimezone(ZoneInfo(timezone)).date() if "T" in label else date.fromisoformat(label)
+        return cls(start, end, day, label)
 
     def __str__(self) -> str:
         return self.label

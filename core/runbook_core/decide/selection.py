@@ -1,0 +1,98 @@
+"""Which items a run takes on, and in what order."""
+
+import math
+import re
+from collections.abc import Sequence
+from operator import attrgetter
+from typing import Any
+
+from runbook_core.contract.items import Item
+from runbook_core.contract.periods import Period
+from runbook_core.decide.progress import Results, State, Troubles
+
+_DIGITS = re.compile(r"[0-9]+")
+
+
+class Task:
+    """One item for one date, while a pass has it in hand."""
+
+    __slots__ = ("doing", "item", "label", "period", "results", "state", "token", "troubles", "wait")
+
+    def __init__(self, token: str, item: Item, label: str, period: Period, wait: float) -> None:
+        self.token = token
+        self.item = item
+        self.label = label
+        self.period = period
+        self.wait = wait
+        """When its wait began."""
+        self.state: State | None = None
+        """As the ledger has it, or None for an item that is new there."""
+        self.results: Results | None = None
+        self.troubles: Troubles | None = None
+        self.doing: Any = None
+        """What the pass knows of it while it works on it."""
+
+    @property
+    def is_debt(self) -> bool:
+        return self.state is not None and self.state != State.QUEUED
+
+
+def wait_began(period: Period, state: State | None, failed_period: float | None, *, queue: bool) -> float:
+    """At the business date or, if later, the period of the last failure. In a queue, all debt precedes the untried."""
+    if queue:
+        return math.inf if state in (None, State.QUEUED) else failed_period or 0
+    return max(period.end.timestamp(), failed_period or 0)
+
+
+def natural(item_id: str) -> str:
+    """Sorts as people count: `2` before `10`. The id itself breaks the tie between `07` and `7`."""
+    return f"{_DIGITS.sub(_by_magnitude, item_id)}\0{item_id}"
+
+
+def _by_magnitude(number: re.Match[str]) -> str:
+    digits = number[0].lstrip("0")
+    return f"0{chr(len(digits) + 1)}{digits}"
+
+
+def in_order(tasks: list[Task]) -> list[Task]:
+    """Longest wait first, then priority, id and date. Stable sorts on plain keys are the fastest way there."""
+    tasks.sort(key=attrgetter("label"))
+    tasks.sort(key=lambda task: natural(task.item.id))
+    tasks.sort(key=attrgetter("item.priority"))
+    tasks.sort(key=attrgetter("wait"))
+    return tasks
+
+
+def within_budget(tasks: list[Task], budget: int | None) -> tuple[list[Task], list[Task]]:
+    """Split ordered tasks into the plan and what is over the budget. An item that is done but owes a piece is free."""
+    if budget is None:
+        return tasks, []
+    paying = [task for task in tasks if task.state != State.DONE]
+    taken, over = paying[:budget], paying[budget:]
+    if over and all(_keeps_failing(task) for task in taken):
+        # Such a plan proves nothing and strikes nothing, so it would come back for ever.
+        others = [task for task in over if not _keeps_failing(task)][: max(1, budget // 2)]
+        chosen = set(others)
+        over = taken[budget - len(others) :] + [task for task in over if task not in chosen]
+    left_out = set(over)
+    return [task for task in tasks if task not in left_out], over
+
+
+def _keeps_failing(task: Task) -> bool:
+    return any(trouble.failed_runs > 1 for trouble in (task.troubles or {}).values())
+
+
+def killers_last(tasks: list[Task]) -> tuple[list[Task], list[Task]]:
+    """Set apart every date of the items on which a process died or was stopped, those that did it least first."""
+    killers = {task.token for task in tasks if task.troubles and any(t.runs_last for t in task.troubles.values())}
+    if not killers:
+        return tasks, []
+    last = [task for task in tasks if task.token in killers]
+    last.sort(key=lambda task: sum(trouble.deaths + trouble.runs_last for trouble in (task.troubles or {}).values()))
+    return [task for task in tasks if task.token not in killers], last
+
+
+def catch_up(unplanned: Sequence[Period], limit: int) -> tuple[Sequence[Period], Sequence[Period]]:
+    """Split periods that no run planned, oldest first, into those to name for a person and those to plan now."""
+    too_old = max(0, len(unplanned) - limit)
+    return unplanned[:too_old], unplanned[too_old:]
