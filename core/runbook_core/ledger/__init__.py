@@ -1,1 +1,1 @@
-"""The ledger: our database of what is planned, done and owed."""
+"""The only SQL: what is planned, done and owed."""

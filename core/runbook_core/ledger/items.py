@@ -1,0 +1,254 @@
+"""Reading and writing the row of each item and date. Items are named by their tokens."""
+
+import json
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache
+from itertools import islice
+from typing import Any, NamedTuple, TypeVar
+
+import sqlalchemy as sa
+
+from runbook_core.contract.keys import UNDATED
+from runbook_core.contract.shape import Shape
+from runbook_core.decide.progress import Reason, Results, Standing, State, Troubles, encode, standing
+from runbook_core.ledger.database import Transaction
+from runbook_core.ledger.tables import IS_OPEN, IS_UNDATED, items, periods, runs
+
+T = TypeVar("T")
+Condition = sa.ColumnElement[bool] | sa.TextClause
+
+BATCH = 10_000
+
+
+class Row(NamedTuple):
+    label: str
+    item: str
+    state: State
+    pending: int
+    run_id: str
+    failed_period: float | None
+    detail: str
+    done_at: float | None
+    reason: Reason | None
+    incurred_by: str | None
+    incurred_at: float | None
+    incurred_tick: int | None
+
+
+@dataclass(frozen=True, slots=True)
+class Stamp:
+    """Who writes rows, and when."""
+
+    job_id: int
+    run_id: str | None
+    """None for a person, whose action leaves a row's run as it is."""
+    now: float
+    tick: int
+    period_end: float | None = None
+    shard: int | None = None
+    """Set only while a plan is stored."""
+
+
+class Change(NamedTuple):
+    label: str
+    token: str
+    standing: Standing
+    detail: str
+    failed_now: bool = False
+
+    @classmethod
+    def of(cls, shape: Shape, label: str, token: str, results: Results, troubles: Troubles) -> "Change":
+        return cls(label, token, standing(shape, results, troubles), encode(results, troubles))
+
+
+def batches(values: Iterable[T], size: int = BATCH) -> Iterator[list[T]]:
+    remaining = iter(values)
+    while batch := list(islice(remaining, size)):
+        yield batch
+
+
+def save(tx: Transaction, stamp: Stamp, changes: Iterable[Change]) -> None:
+    """Write rows in as few statements as their standings allow. The last change of a row wins."""
+    groups: defaultdict[tuple[str, Standing, bool], dict[str, str]] = defaultdict(dict)
+    for label, token, stands, detail, failed_now in {change[:2]: change for change in changes}.values():
+        groups[label, stands, failed_now][token] = detail
+    for (label, stands, failed_now), details in groups.items():
+        save_alike(tx, stamp, label, stands, details, failed_now=failed_now)
+
+
+def save_alike(
+    tx: Transaction, stamp: Stamp, label: str, stands: Standing, details: Mapping[str, str], *, failed_now: bool = False
+) -> None:
+    """Write rows of one date and standing. They travel as one JSON value, so the database works without the GIL."""
+    in_debt = stands.reason is not None
+    shared = {
+        "job_id": stamp.job_id,
+        "label": label,
+        "state": int(stands.state),
+        "pending": int(stands.pending),
+        "troubled": stands.troubled,
+        "run_id": stamp.run_id or "",
+        "shard": stamp.shard,
+        "done_at": stamp.now if stands.state == State.DONE else None,
+        "reason": stands.reason,
+        "incurred_by": stamp.run_id if in_debt else None,
+        "incurred_at": stamp.now if in_debt else None,
+        "incurred_tick": stamp.tick if in_debt else None,
+        "failed_period": stamp.period_end if failed_now else None,
+    }
+    tx.execute(_upsert(tx.ledger.is_sqlite), {**shared, "details": json.dumps(details)})
+
+
+def pairs_of(parameter: str, is_sqlite: bool) -> str:
+    """SQL for the `key` and `value` of each member of a JSON object."""
+    return f"json_each(:{parameter})" if is_sqlite else f"json_each_text(CAST(:{parameter} AS json))"
+
+
+@cache
+def _upsert(is_sqlite: bool) -> sa.TextClause:
+    shared = [column.name for column in items.columns if column.name not in ("item", "detail")]
+    # Unpaid debt keeps the run that incurred it. A row that had been closed starts a new debt.
+    reopened = "old.pending = 0 AND excluded.pending > 0"
+    kept = f"CASE WHEN {reopened} THEN excluded.{{0}} ELSE coalesce(old.{{0}}, excluded.{{0}}) END"
+    updates = {
+        **{name: f"excluded.{name}" for name in ("state", "pending", "troubled", "detail")},
+        **{name: kept.format(name) for name in ("incurred_by", "incurred_at", "incurred_tick")},
+        "reason": "CASE WHEN old.pending = 0 THEN excluded.reason ELSE coalesce(excluded.reason, old.reason) END",
+        "run_id": "coalesce(nullif(excluded.run_id, ''), old.run_id)",
+        **{name: f"coalesce(excluded.{name}, old.{name})" for name in ("failed_period", "shard")},
+        "done_at": "CASE WHEN excluded.done_at IS NOT NULL THEN coalesce(old.done_at, excluded.done_at) END",
+    }
+    return sa.text(
+        f"INSERT INTO {items.name} AS old (item, detail, {', '.join(shared)}) "
+        f"SELECT key, value, {', '.join(f':{name}' for name in shared)} "
+        f"FROM {pairs_of('details', is_sqlite)} WHERE true "
+        f"ON CONFLICT (job_id, label, item) DO UPDATE SET {', '.join(f'{k} = {v}' for k, v in updates.items())}"
+    )
+
+
+def on_date(label: str) -> Condition:
+    return IS_UNDATED if label == UNDATED else items.c.label == label
+
+
+def written_by(*run_ids: str) -> sa.ColumnElement[bool]:
+    return items.c.run_id.in_(run_ids)
+
+
+def written_by_strangers(job_id: int) -> Condition:
+    return items.c.run_id.not_in(sa.select(runs.c.run_id).where(runs.c.job_id == job_id, runs.c.held_lease))
+
+
+def of_shard(number: int) -> Condition:
+    return items.c.shard == number
+
+
+def before_date(label: str) -> Condition:
+    return items.c.label < label
+
+
+def after_token(token: str) -> Condition:
+    return items.c.item > token
+
+
+def done_since(moment: float) -> Condition:
+    return items.c.done_at >= moment
+
+
+def repaid_for_others(run_id: str) -> Condition:
+    return (items.c.pending == 0) & (items.c.incurred_by != run_id)
+
+
+def in_state(*states: State) -> sa.ColumnElement[bool]:
+    return items.c.state.in_([int(state) for state in states])
+
+
+def among(tx: Transaction, tokens: Iterable[str]) -> Condition:
+    pairs = sa.text(f"SELECT key FROM {pairs_of('tokens', tx.ledger.is_sqlite)}")
+    return items.c.item.in_(pairs.bindparams(tokens=json.dumps(dict.fromkeys(tokens, 0))).columns(items.c.item))
+
+
+def on_any_date(job_id: int, first: str = "") -> Condition:
+    """Lets a search by item use the key, with one probe for each date."""
+    dated = sa.select(periods.c.label).where(periods.c.job_id == job_id, periods.c.label >= first)
+    return items.c.label.in_(dated.union(sa.select(sa.literal(UNDATED))))
+
+
+IS_TROUBLED: Condition = items.c.troubled
+IS_PLAIN: Condition = ~items.c.troubled
+IS_DUE: Condition = items.c.pending == 1
+IS_CLOSED: Condition = items.c.pending == 0
+IS_ACCOUNTED: Condition = items.c.reason.is_not(None)
+IS_UNACCOUNTED: Condition = items.c.reason.is_(None) & (items.c.state != int(State.QUEUED))
+"""With `IS_OPEN`: planned, and neither done nor recorded as debt."""
+
+
+def matching(tx: Transaction, job_id: int, *conditions: Condition, limit: int | None = None) -> list[Row]:
+    """By date, then token."""
+    query = _rows(job_id, *conditions).order_by(items.c.label, items.c.item).limit(limit)
+    return list(map(Row._make, tx.execute(query)))
+
+
+def page(tx: Transaction, job_id: int, *conditions: Condition, after: Row | None) -> list[Row]:
+    beyond = [sa.tuple_(items.c.label, items.c.item) > after[:2]] if after else []
+    return matching(tx, job_id, *conditions, *beyond, limit=BATCH)
+
+
+def stream(tx: Transaction, job_id: int, *conditions: Condition) -> Iterator[Row]:
+    """Any number of rows, a page at a time. The transaction may write between them."""
+    rows = page(tx, job_id, *conditions, after=None)
+    while rows:
+        yield from rows
+        rows = page(tx, job_id, *conditions, after=rows[-1]) if len(rows) == BATCH else []
+
+
+def sample(tx: Transaction, job_id: int, size: int, *conditions: Condition) -> list[Row]:
+    return sorted(map(Row._make, tx.execute(_rows(job_id, *conditions).order_by(sa.func.random()).limit(size))))
+
+
+def _rows(job_id: int, *conditions: Condition) -> sa.Select[Any]:
+    return sa.select(*(items.c[name] for name in Row._fields)).where(items.c.job_id == job_id, *conditions)
+
+
+def tokens(tx: Transaction, job_id: int, *conditions: Condition) -> str:
+    """The tokens joined by `|`, which no token holds: far quicker and smaller than a row for each."""
+    joined = sa.func.aggregate_strings(items.c.item, "|")
+    return tx.execute(sa.select(joined).where(items.c.job_id == job_id, *conditions)).scalar() or ""
+
+
+def count(tx: Transaction, job_id: int, *conditions: Condition) -> int:
+    return int(tx.execute(sa.select(sa.func.count()).where(items.c.job_id == job_id, *conditions)).scalar_one())
+
+
+def count_states(tx: Transaction, job_id: int, *conditions: Condition) -> dict[State, int]:
+    tallies = (sa.func.count().filter(items.c.state == int(state)) for state in State)
+    return dict(
+        zip(State, tx.execute(sa.select(*tallies).where(items.c.job_id == job_id, *conditions)).one(), strict=True)
+    )
+
+
+def count_by(tx: Transaction, job_id: int, columns: Sequence[str], *conditions: Condition) -> dict[Any, int]:
+    """The number of rows for each tuple of values of these columns."""
+    keys = [items.c[name] for name in columns]
+    query = sa.select(sa.func.count(), *keys).where(items.c.job_id == job_id, *conditions).group_by(*keys)
+    return {tuple(row[1:]): row[0] for row in tx.execute(query.order_by(*keys))}
+
+
+def open_labels(tx: Transaction, job_id: int, *conditions: Condition) -> list[str]:
+    return [label for (label,) in count_by(tx, job_id, ["label"], IS_OPEN, *conditions)]
+
+
+def update(tx: Transaction, job_id: int, *conditions: Condition, **values: Any) -> int:
+    return tx.execute(items.update().where(items.c.job_id == job_id, *conditions).values(values)).rowcount
+
+
+def record_debt(tx: Transaction, stamp: Stamp, reason: Reason, *conditions: Condition) -> int:
+    """Turn what is planned and unfinished into debt of the run that planned it."""
+    debt = {"incurred_by": items.c.run_id, "incurred_at": stamp.now, "incurred_tick": stamp.tick}
+    return update(tx, stamp.job_id, IS_OPEN, IS_UNACCOUNTED, *conditions, reason=reason, **debt)
+
+
+def on_dates_from(tx: Transaction, job_id: int, wanted: Collection[str], first: str) -> list[Row]:
+    """These items' rows for this date and all later ones."""
+    return matching(tx, job_id, on_any_date(job_id, first), among(tx, wanted))

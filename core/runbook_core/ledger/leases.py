@@ -1,0 +1,101 @@
+"""Who may write, by the database's clock. Each holder gets a new fencing number."""
+
+from dataclasses import asdict, dataclass
+from functools import cache
+
+import sqlalchemy as sa
+
+from runbook_core.ledger.database import SERVER_TIME, Transaction
+from runbook_core.ledger.tables import leases
+
+
+@dataclass(frozen=True)
+class LeaseRecord:
+    name: str
+    fence: int
+    stopped_fence: int
+    """The last holder to say that it has stopped writing."""
+    job_id: int
+    run_id: str
+    started_at: float
+    expires_at: float
+    quiet_at: float
+    """When the earlier holders' time ends, if they never say that they have stopped."""
+    waiting: bool
+    """Between two passes: the run is live, but nothing is writing."""
+
+    def is_live(self, now: float) -> bool:
+        return self.expires_at > now
+
+    def is_writing(self, now: float) -> bool:
+        return self.is_live(now) and not self.waiting
+
+    def has_the_floor(self, now: float) -> bool:
+        """Whether the holders before this one have stopped, or run out of time."""
+        return self.predecessor_stopped or now >= self.quiet_at
+
+    @property
+    def predecessor_stopped(self) -> bool:
+        return self.stopped_fence >= self.fence - 1
+
+
+def find(tx: Transaction, name: str) -> LeaseRecord | None:
+    row = tx.execute(leases.select().where(leases.c.name == name)).mappings().first()
+    return LeaseRecord(**row) if row else None
+
+
+def live(tx: Transaction, job_id: int, name: str | None = None) -> list[LeaseRecord]:
+    """The job's own live leases, and the one of this name whoever holds it."""
+    query = leases.select().where((leases.c.job_id == job_id) | (leases.c.name == name), leases.c.expires_at > tx.now())
+    return [LeaseRecord(**row) for row in tx.execute(query.order_by(leases.c.name)).mappings()]
+
+
+def lock(tx: Transaction, name: str) -> LeaseRecord:
+    """The lease of this name, which others can't change until the transaction ends."""
+    unheld = LeaseRecord(name, 0, 0, 0, "", 0, 0, 0, waiting=False)
+    tx.execute(tx.insert(leases).values(asdict(unheld)).on_conflict_do_nothing())
+    return LeaseRecord(**tx.execute(leases.select().where(leases.c.name == name).with_for_update()).mappings().one())
+
+
+def take(tx: Transaction, before: LeaseRecord, job_id: int, run_id: str, ttl: float) -> LeaseRecord:
+    """Become the holder of a locked lease, which fences the one before."""
+    now = tx.now()
+    # A holder that was still waiting for its own predecessor has written nothing, so that one's time counts.
+    quiet_at = before.quiet_at
+    if before.has_the_floor(now):
+        quiet_at = before.expires_at if before.is_writing(now) else 0
+    started_at = before.started_at if before.run_id == run_id else now
+    lease = LeaseRecord(
+        before.name, before.fence + 1, before.stopped_fence, job_id, run_id, started_at, now + ttl, quiet_at, False
+    )
+    tx.execute(leases.update().where(leases.c.name == lease.name).values(asdict(lease)))
+    return lease
+
+
+def renew(tx: Transaction, lease: LeaseRecord, ttl: float, *, even_if_lapsed: bool = False) -> bool:
+    """False if the holder was replaced or its time ran out. On success the row stays locked, which fences the rest."""
+    now = tx.ledger.local_time()
+    statement = _renewal(server_time=now is None, even_if_lapsed=even_if_lapsed)
+    return tx.execute(statement, {"name": lease.name, "fence": lease.fence, "ttl": ttl, "now": now}).rowcount == 1
+
+
+@cache
+def _renewal(*, server_time: bool, even_if_lapsed: bool) -> sa.TextClause:
+    now = SERVER_TIME if server_time else ":now"
+    in_time = "" if even_if_lapsed else f" AND expires_at > {now}"
+    return sa.text(
+        f"UPDATE {leases.name} SET expires_at = {now} + :ttl "
+        f"WHERE name = :name AND fence = :fence AND NOT waiting{in_time}"
+    )
+
+
+def leave(tx: Transaction, lease: LeaseRecord, *, waiting_for: float | None = None) -> None:
+    """Release the lease, or keep it that many seconds for the run's next pass."""
+    values = {"waiting": waiting_for is not None, "expires_at": 0 if waiting_for is None else tx.now() + waiting_for}
+    tx.execute(leases.update().where(leases.c.name == lease.name, leases.c.fence == lease.fence).values(values))
+
+
+def confirm_stopped(tx: Transaction, lease: LeaseRecord) -> None:
+    """Tell the successor that it needn't wait out this holder's time."""
+    behind = leases.c.stopped_fence < lease.fence
+    tx.execute(leases.update().where(leases.c.name == lease.name, behind).values(stopped_fence=lease.fence))

@@ -1,0 +1,168 @@
+"""The first format."""
+
+import sqlalchemy as sa
+from alembic.operations import Operations
+
+revision = "1"
+down_revision = None
+
+# Byte order: PostgreSQL then compares and sorts as SQLite does, and faster than by locale.
+Name = sa.Text().with_variant(sa.Text(collation="C"), "postgresql")
+Serial = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
+
+
+def upgrade(op: Operations) -> None:
+    op.create_table(
+        "runbook_actions",
+        sa.Column("id", Serial, nullable=False),
+        sa.Column("job_id", sa.Integer(), nullable=False),
+        sa.Column("at", sa.Double(), nullable=False),
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("who", sa.Text(), nullable=False),
+        sa.Column("why", sa.Text(), nullable=False),
+        sa.Column("applied", sa.Boolean(), nullable=False),
+        sa.Column("data", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_index("runbook_actions_by_job", "runbook_actions", ["job_id", "applied"])
+    op.create_table(
+        "runbook_claims",
+        sa.Column("address", Name, nullable=False),
+        sa.Column("job", Name, nullable=False),
+        sa.PrimaryKeyConstraint("address"),
+    )
+    op.create_table(
+        "runbook_events",
+        sa.Column("id", Serial, nullable=False),
+        sa.Column("job_id", sa.Integer(), nullable=False),
+        sa.Column("run_id", Name, nullable=False),
+        sa.Column("at", sa.Double(), nullable=False),
+        sa.Column("kind", Name, nullable=False),
+        sa.Column("label", Name, nullable=False),
+        sa.Column("item", Name, nullable=False),
+        sa.Column("data", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_index("runbook_events_by_item", "runbook_events", ["job_id", "item"])
+    op.create_index("runbook_events_by_run", "runbook_events", ["run_id", "kind"])
+    op.create_table(
+        "runbook_flags",
+        sa.Column("job_id", sa.Integer(), nullable=False),
+        sa.Column("kind", Name, nullable=False),
+        sa.Column("item", Name, nullable=False),
+        sa.Column("step", Name, nullable=False),
+        sa.Column("run_id", Name, nullable=False),
+        sa.Column("evidence", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("job_id", "kind", "item", "step"),
+    )
+    op.create_table(
+        "runbook_items",
+        sa.Column("job_id", sa.Integer(), nullable=False),
+        sa.Column("label", Name, nullable=False),
+        sa.Column("item", Name, nullable=False),
+        sa.Column("state", sa.SmallInteger(), nullable=False),
+        sa.Column("pending", sa.SmallInteger(), nullable=False),
+        sa.Column("troubled", sa.Boolean(), nullable=False),
+        sa.Column("run_id", Name, nullable=False),
+        sa.Column("shard", sa.SmallInteger(), nullable=True),
+        sa.Column("done_at", sa.Double(), nullable=True),
+        sa.Column("reason", sa.Text(), nullable=True),
+        sa.Column("incurred_by", Name, nullable=True),
+        sa.Column("incurred_at", sa.Double(), nullable=True),
+        sa.Column("incurred_tick", sa.Integer(), nullable=True),
+        sa.Column("failed_period", sa.Double(), nullable=True),
+        sa.Column("detail", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("job_id", "label", "item"),
+        sqlite_with_rowid=False,
+    )
+    op.create_index(
+        "runbook_items_by_run",
+        "runbook_items",
+        ["job_id", "run_id"],
+        sqlite_where=sa.text("label = '-'"),
+        postgresql_where=sa.text("label = '-'"),
+    )
+    op.create_index(
+        "runbook_items_open",
+        "runbook_items",
+        ["job_id", "label", "item"],
+        sqlite_where=sa.text("pending > 0"),
+        postgresql_where=sa.text("pending > 0"),
+    )
+    op.create_table(
+        "runbook_jobs",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("name", Name, nullable=False),
+        sa.Column("registered_at", sa.Double(), nullable=False),
+        sa.Column("definition", sa.Text(), nullable=False),
+        sa.Column("logged_definition", sa.Text(), nullable=False),
+        sa.Column("state", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("id"),
+        sa.UniqueConstraint("name"),
+    )
+    op.create_table(
+        "runbook_leases",
+        sa.Column("name", Name, nullable=False),
+        sa.Column("fence", sa.BigInteger(), nullable=False),
+        sa.Column("stopped_fence", sa.BigInteger(), nullable=False),
+        sa.Column("job_id", sa.Integer(), nullable=False),
+        sa.Column("run_id", Name, nullable=False),
+        sa.Column("started_at", sa.Double(), nullable=False),
+        sa.Column("expires_at", sa.Double(), nullable=False),
+        sa.Column("quiet_at", sa.Double(), nullable=False),
+        sa.Column("waiting", sa.Boolean(), nullable=False),
+        sa.PrimaryKeyConstraint("name"),
+    )
+    op.create_table(
+        "runbook_periods",
+        sa.Column("job_id", sa.Integer(), nullable=False),
+        sa.Column("label", Name, nullable=False),
+        sa.Column("period_start", sa.Double(), nullable=False),
+        sa.Column("period_end", sa.Double(), nullable=False),
+        sa.Column("state", sa.Text(), nullable=False),
+        sa.Column("run_id", Name, nullable=False),
+        sa.Column("shape", sa.Text(), nullable=True),
+        sa.Column("problem", sa.Text(), nullable=True),
+        sa.Column("counts", sa.Text(), nullable=True),
+        sa.Column("checked_at", sa.Double(), nullable=True),
+        sa.PrimaryKeyConstraint("job_id", "label"),
+    )
+    op.create_index("runbook_periods_by_state", "runbook_periods", ["job_id", "state"])
+    op.create_table(
+        "runbook_reports",
+        sa.Column("run_id", Name, nullable=False),
+        sa.Column("report", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("run_id"),
+    )
+    op.create_table(
+        "runbook_runs",
+        sa.Column("id", Serial, nullable=False),
+        sa.Column("run_id", Name, nullable=False),
+        sa.Column("job_id", sa.Integer(), nullable=False),
+        sa.Column("engine_key", Name, nullable=False),
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("backfill", sa.Boolean(), nullable=False),
+        sa.Column("held_lease", sa.Boolean(), nullable=False),
+        sa.Column("label", Name, nullable=False),
+        sa.Column("period_start", sa.Double(), nullable=False),
+        sa.Column("period_end", sa.Double(), nullable=False),
+        sa.Column("at", sa.Double(), nullable=False),
+        sa.Column("started_at", sa.Double(), nullable=False),
+        sa.Column("finished_at", sa.Double(), nullable=True),
+        sa.Column("status", sa.Text(), nullable=True),
+        sa.Column("counts", sa.Text(), nullable=True),
+        sa.Column("cause", sa.Text(), nullable=True),
+        sa.Column("evidence", sa.Text(), nullable=True),
+        sa.Column("memory", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("id"),
+        sa.UniqueConstraint("run_id"),
+    )
+    op.create_index("runbook_runs_by_engine_key", "runbook_runs", ["job_id", "engine_key"])
+    op.create_index("runbook_runs_by_job", "runbook_runs", ["job_id", "id"])
+    op.create_table(
+        "runbook_shards",
+        sa.Column("run_id", Name, nullable=False),
+        sa.Column("number", sa.SmallInteger(), autoincrement=False, nullable=False),
+        sa.Column("state", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("run_id", "number"),
+    )
