@@ -1,1 +1,61 @@
 """Every item is delivered once, or named with the reason why not."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from runbook_core.contract.constants import Constants as Constants
+    from runbook_core.contract.errors import DefinitionError as DefinitionError
+    from runbook_core.contract.errors import LedgerError as LedgerError
+    from runbook_core.contract.errors import RunbookError as RunbookError
+    from runbook_core.contract.items import Item as Item
+    from runbook_core.contract.periods import Period as Period
+    from runbook_core.contract.signals import AbandonItem as AbandonItem
+    from runbook_core.contract.signals import AbortRun as AbortRun
+    from runbook_core.contract.signals import CeilingReached as CeilingReached
+    from runbook_core.contract.signals import ConnectionLost as ConnectionLost
+    from runbook_core.contract.signals import NeedsHuman as NeedsHuman
+    from runbook_core.contract.signals import NotDelivered as NotDelivered
+    from runbook_core.contract.skips import claim as claim
+    from runbook_core.contract.skips import claim_schema as claim_schema
+    from runbook_core.contract.target import Piece as Piece
+    from runbook_core.contract.target import Target as Target
+    from runbook_core.ledger.database import Ledger as Ledger
+    from runbook_core.report.loading import load_report as load_report
+    from runbook_core.report.model import Report as Report
+    from runbook_core.report.summary import Summary as Summary
+    from runbook_core.run.attempt import Attempt as Attempt
+    from runbook_core.run.attempt import Cancellation as Cancellation
+    from runbook_core.run.attempt import Retry as Retry
+    from runbook_core.run.attempt import Sharded as Sharded
+    from runbook_core.runbook import Runbook as Runbook
+    from runbook_core.targets.files import Files as Files
+    from runbook_core.targets.table import Table as Table
+
+# Names load when first used: an engine imports us each time that it parses a file, and so does every command.
+_HOMES = {
+    "contract.constants": ["Constants"],
+    "contract.errors": ["DefinitionError", "LedgerError", "RunbookError"],
+    "contract.items": ["Item"],
+    "contract.periods": ["Period"],
+    "contract.signals": ["AbandonItem", "AbortRun", "CeilingReached", "ConnectionLost", "NeedsHuman", "NotDelivered"],
+    "contract.skips": ["claim", "claim_schema"],
+    "contract.target": ["Piece", "Target"],
+    "ledger.database": ["Ledger"],
+    "report.loading": ["load_report"],
+    "report.model": ["Report"],
+    "report.summary": ["Summary"],
+    "run.attempt": ["Attempt", "Cancellation", "Retry", "Sharded"],
+    "runbook": ["Runbook"],
+    "targets.files": ["Files"],
+    "targets.table": ["Table"],
+}
+
+if not TYPE_CHECKING:
+    __all__ = sorted(name for names in _HOMES.values() for name in names)
+
+    def __getattr__(name: str) -> Any:
+        for module, names in _HOMES.items():
+            if name in names:
+                return getattr(import_module(f"{__name__}.{module}"), name)
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -1,0 +1,104 @@
+"""Asking the target what exists, in bulk wherever it can answer so."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
+from os import PathLike
+from typing import Any
+
+from runbook_core.contract.errors import DefinitionError
+from runbook_core.contract.keys import key_suffix
+from runbook_core.contract.shape import StepShape
+from runbook_core.contract.target import ExclusiveTarget, Piece
+from runbook_core.decide.selection import Task
+from runbook_core.run.calls import Scope
+from runbook_core.run.context import Context
+
+ABSENT: Any = object()
+
+Answers = dict[str, Mapping[str, Any]]
+"""For each step that was asked in bulk, the location of each key that was found."""
+
+
+class ReadyStep:
+    """A step with everything resolved that the per-item loop needs."""
+
+    def __init__(self, ctx: Context, shape: StepShape) -> None:
+        step, bind = ctx.job.steps[shape.name], ctx.caller.bind
+        self.name, self.tag, self.version, self.needs = shape.name, shape.tag, shape.version, shape.needs
+        self.follow_up, self.required, self.keeps, self.target = (
+            shape.follow_up,
+            shape.required,
+            step.keeps,
+            step.target,
+        )
+        self.checked, self.unchecked = shape.protection == "checked", shape.protection == "unchecked"
+        self.call = bind(step.call)
+        self.exists = step.exists and bind(step.exists)
+        self.existing = step.existing and bind(step.existing)
+        self.in_bulk = self.checked and not self.exists
+        self.confirms_itself = isinstance(step.target, ExclusiveTarget)
+        self.wants_results = any(name == "results" for _, name in self.call.wants)
+        self.attempts = 1 if step.cheap or step.follow_up else ctx.attempt.attempts or ctx.constants.attempts
+        self.suffixes = _Suffixes(shape)
+        self._job = ctx.job.name
+
+    def piece(self, task: Task, key: str) -> Piece:
+        return Piece(self._job, task.item.id, task.label, self.name, self.version, key)
+
+    def ask(self, task: Task, key: str, scope: Scope) -> Any:
+        """The piece's location, None if it is there without one, or `ABSENT`. `scope` must be set for the task."""
+        if not self.exists:
+            return self.ask_many([task], scope).get(key, ABSENT)
+        answer = scope.call(self.exists)
+        if not answer:
+            return ABSENT
+        return answer if answer is not True and isinstance(answer, str | PathLike) else None
+
+    def ask_many(self, tasks: Sequence[Task], scope: Scope) -> Mapping[str, Any]:
+        """The tasks share a date."""
+        suffix = self.suffixes[tasks[0].label]
+        if self.target is not None:
+            pieces = [self.piece(task, task.token + suffix) for task in tasks]
+            return scope.invoke(partial(self.target.existing, pieces))  # type: ignore[no-any-return]
+        assert self.existing
+        scope.update(keys=[task.token + suffix for task in tasks], period=tasks[0].period)
+        found = scope.call(self.existing)
+        if isinstance(found, str | bytes) or not isinstance(found, Iterable):
+            raise DefinitionError(f"`existing` must return the keys that it found, not a {type(found).__name__}.")
+        # A mapping or a set may be the whole store, so only the keys that were asked for are looked at.
+        if isinstance(found, Mapping):
+            return {key: _location(found[key]) for key in scope["keys"] if key in found}
+        present = found if isinstance(found, set | frozenset) else scope.invoke(partial(set, found))
+        return dict.fromkeys(present.intersection(scope["keys"]))
+
+
+class _Suffixes(dict[str, str]):
+    def __init__(self, shape: StepShape) -> None:
+        self._shape = shape
+
+    def __missing__(self, label: str) -> str:
+        return self.setdefault(label, key_suffix(label, self._shape.name, self._shape.version))
+
+
+def _location(value: object) -> object:
+    return value if isinstance(value, str | PathLike) else None
+
+
+def by_date(tasks: Iterable[Task]) -> Iterable[list[Task]]:
+    grouped: defaultdict[str, list[Task]] = defaultdict(list)
+    for task in tasks:
+        grouped[task.label].append(task)
+    return grouped.values()
+
+
+def ask_ahead(steps: Sequence[ReadyStep], tasks: Sequence[Task], scope: Scope, *, verified_too: bool) -> Answers:
+    """The tasks share a date. A step that can't be asked is left out: asking item by item shows whose fault it is."""
+    answers: Answers = {}
+    for step in steps:
+        if step.in_bulk and (asked := [t for t in tasks if verified_too or not t.results or step.tag not in t.results]):
+            try:
+                answers[step.tag] = step.ask_many(asked, scope)
+            except Exception:
+                continue
+    return answers

@@ -1,0 +1,208 @@
+"""Calling users' functions: arguments by name, resources, one event loop, and time-outs."""
+
+import contextvars
+import inspect
+import threading
+from collections.abc import AsyncIterator, Callable, Coroutine, Mapping
+from concurrent.futures import Future, wait
+from contextlib import asynccontextmanager, contextmanager
+from functools import partial
+from queue import SimpleQueue
+from types import CoroutineType
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from runbook_core.contract.job import Job
+from runbook_core.contract.steps import Call, Function
+
+if TYPE_CHECKING:
+    import asyncio
+
+NO_ARGUMENTS: Mapping[str, Any] = {}
+
+
+class ItemTimeout(Exception):
+    """A call outlived `item_timeout`, and was abandoned."""
+
+
+class Bound(NamedTuple):
+    """A call with its parameters resolved, once for the pass."""
+
+    name: str
+    function: Function
+    wants: tuple[tuple[str, str], ...]
+
+
+def start_thread(target: Callable[[], object], name: str) -> threading.Thread:
+    """A daemon, so that a call that hangs can't keep the process alive."""
+    thread = threading.Thread(target=contextvars.copy_context().run, args=[target], name=name, daemon=True)
+    thread.start()
+    return thread
+
+
+def is_refusal(answer: object) -> bool:
+    """`False`, also as NumPy spells it. Other empty values aren't: a query may well return 0."""
+    return type(answer).__name__ in ("bool", "bool_") and not answer
+
+
+class Scope(dict[str, Any]):
+    """What one worker's calls can ask for. Any other name is a resource."""
+
+    def __init__(self, caller: "Caller", run_id: str, period: object) -> None:
+        super().__init__(run_id=run_id, period=period)
+        self._caller = caller
+        self._timeout = caller.timeout
+        self._lane: SimpleQueue[tuple[Callable[[], Any], Future[Any]] | None] | None = None
+
+    def __missing__(self, name: str) -> Any:
+        return self._caller.resource(name, self)
+
+    def arguments(self, bound: Bound) -> dict[str, Any]:
+        return {parameter: self[name] for parameter, name in bound.wants}
+
+    def call(self, bound: Bound, *, timed: bool = True) -> Any:
+        return self.invoke(bound.function, self.arguments(bound), timed)
+
+    def invoke(self, function: Function, arguments: Mapping[str, Any] = NO_ARGUMENTS, timed: bool = True) -> Any:
+        if self._timeout is None:
+            result = function(**arguments)
+        else:
+            result = self._in_lane(partial(function, **arguments), timed)
+        if type(result) is CoroutineType:
+            return self._wait(self._caller.on_loop(result), timed)
+        return result
+
+    def stay_on_this_thread(self) -> None:
+        """For calls made from inside another call, which already has its time-out."""
+        self._timeout = None
+
+    def close(self) -> None:
+        if self._lane:
+            self._lane.put(None)
+        self._lane = None
+
+    def _in_lane(self, call: Callable[[], Any], timed: bool) -> Any:
+        """Only another thread can be walked away from. All calls take the same one, as many clients require."""
+        if self._lane is None:
+            self._lane = SimpleQueue()
+            start_thread(partial(_serve, self._lane), "runbook-call")
+        future: Future[Any] = Future()
+        self._lane.put((call, future))
+        try:
+            return self._wait(future, timed)
+        finally:
+            if future.cancelled() or not future.done():
+                self.close()
+                self._caller.abandon_resources()
+
+    def _wait(self, future: Future[Any], timed: bool) -> Any:
+        try:
+            if timed and self._timeout is not None and not wait([future], self._timeout).done:
+                raise ItemTimeout(f"The call took more than {self._timeout:g} s, and was abandoned.")
+            return future.result()
+        finally:
+            future.cancel()
+
+
+def _serve(lane: SimpleQueue[tuple[Callable[[], Any], Future[Any]] | None]) -> None:
+    for call, future in iter(lane.get, None):
+        if future.set_running_or_notify_cancel():
+            try:
+                future.set_result(call())
+            except BaseException as error:
+                future.set_exception(error)
+
+
+class Caller:
+    """The resources and the event loop of one pass."""
+
+    def __init__(self, job: Job, given: Mapping[str, Any]) -> None:
+        self.timeout = None if job.constants.item_timeout is None else job.constants.item_timeout.total_seconds()
+        self._job, self._given = job, given
+        self._names = {*job.resources, *given}
+        self._open: dict[str, Any] = {}
+        self._closers: list[tuple[str, Function]] = []
+        self._opening = threading.RLock()
+        self._loop: asyncio.AbstractEventLoop | None = None
+        self._starting_loop = threading.Lock()
+
+    def bind(self, call: Call) -> Bound:
+        wants = call.arguments(self._names)
+        positional = [p.name for p in call.parameters if p.kind is p.POSITIONAL_ONLY and p.name in wants]
+
+        def by_position(**arguments: Any) -> Any:
+            return call.function(*[arguments.pop(name) for name in positional], **arguments)
+
+        return Bound(call.name, by_position if positional else call.function, tuple(wants.items()))
+
+    def resource(self, name: str, scope: Scope) -> Any:
+        if name not in self._open:
+            with self._opening:
+                if name not in self._open:
+                    self._open[name] = self._given[name] if name in self._given else self._enter(name, scope)
+        return self._open[name]
+
+    def abandon_resources(self) -> None:
+        """A lone worker's clients needn't be thread-safe, and the abandoned call still uses them. Open new ones."""
+        if self._job.constants.workers == 1:
+            self._open, self._closers = {}, []
+
+    def on_loop(self, coroutine: Coroutine[Any, Any, Any]) -> Future[Any]:
+        import asyncio
+
+        with self._starting_loop:
+            if self._loop is None:
+                self._loop = asyncio.new_event_loop()
+                start_thread(partial(_run_loop, self._loop), "runbook-loop")
+        return asyncio.run_coroutine_threadsafe(coroutine, self._loop)
+
+    def close(self, scope: Scope) -> list[tuple[str, Exception]]:
+        """Returns the error of each resource that failed to close."""
+        failed = []
+        while self._closers:
+            name, closer = self._closers.pop()
+            try:
+                scope.invoke(closer)
+            except Exception as error:
+                failed.append((name, error))
+        self._open.clear()
+        scope.close()
+        if self._loop:
+            self._loop.call_soon_threadsafe(self._loop.stop)
+        self._loop = None
+        return failed
+
+    def _enter(self, name: str, scope: Scope) -> Any:
+        bound = self.bind(self._job.resources[name])
+        inner = inspect.unwrap(bound.function)
+        is_async = inspect.isasyncgenfunction(inner)
+        if not is_async and not inspect.isgeneratorfunction(inner):
+            return scope.call(bound, timed=False)
+        # It may already be decorated as a context manager.
+        made = bound.function(**scope.arguments(bound))
+        if inspect.isasyncgen(made) or inspect.isgenerator(made):
+            wrap: Any = asynccontextmanager if is_async else contextmanager
+            made = wrap(partial(_itself, made))()
+        enter, leave = (made.__aenter__, made.__aexit__) if is_async else (made.__enter__, made.__exit__)
+        value = scope.invoke(enter, timed=False)
+        self._closers.append((name, partial(leave, None, None, None)))
+        return value
+
+
+def _itself(value: Any) -> Any:
+    return value
+
+
+def _run_loop(loop: "asyncio.AbstractEventLoop") -> None:
+    import asyncio
+
+    with asyncio.Runner(loop_factory=lambda: loop) as runner:
+        runner.get_loop().run_forever()
+
+
+async def gathered(source: AsyncIterator[Any], limit: int | None = None) -> list[Any]:
+    values = []
+    async for value in source:
+        values.append(value)
+        if len(values) == limit:
+            break
+    return values

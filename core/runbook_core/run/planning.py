@@ -1,0 +1,254 @@
+"""Drawing up the plan from the ledger and the listings, and storing it before the first write."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+
+from runbook_core.contract.clock import utc
+from runbook_core.contract.items import Item
+from runbook_core.contract.keys import UNDATED, unescape_id
+from runbook_core.contract.periods import Period
+from runbook_core.contract.shape import LISTING
+from runbook_core.decide.progress import PLANNED, QUEUED, Standing, State, Trouble, can_advance, decode
+from runbook_core.decide.quarantine import hold_steps
+from runbook_core.decide.selection import Task, catch_up, in_order, wait_began, within_budget
+from runbook_core.ledger import flags, items, jobs, periods, runs
+from runbook_core.ledger.database import Transaction
+from runbook_core.ledger.tables import IS_OPEN
+from runbook_core.run.context import Abort, Context
+from runbook_core.run.listing import Listing, can_list, list_items, look_up
+from runbook_core.run.preflight import failed_dependency
+
+_UNLISTED = Item("?")
+
+
+@dataclass
+class Plan:
+    tasks: list[Task] = field(default_factory=list)
+    """What the pass works on, in order."""
+    over_budget: list[Task] = field(default_factory=list)
+    set_aside: list[Task] = field(default_factory=list)
+    """Due, but nothing can be tried: held with the item's other dates, or not listed."""
+    listed: list[Period] = field(default_factory=list)
+    """Dates that get their rows now."""
+    unlistable: dict[Period, str] = field(default_factory=dict)
+    too_old: Sequence[Period] = ()
+    is_news: bool = False
+    """Whether it does anything that no earlier run has."""
+
+
+def draft_plan(ctx: Context, *, keep_listing: bool = False) -> Plan:
+    """What a new run would do. It writes nothing. `keep_listing` spares the next draft listing the run's date again."""
+    plan = Plan()
+    unplanned, indebted, own = ctx.read(lambda tx: _dates_due(ctx, tx))
+    plan.too_old, missed = catch_up(unplanned, ctx.constants.catch_up if _catches_up(ctx) else 0)
+    tasks = _own_tasks(ctx, plan, own, keep_listing) if can_list(ctx, ctx.own_label) or ctx.run.kind == "work" else []
+    for period in missed:
+        listing, problem = _other_listing(ctx, period.label, period)
+        if problem:
+            plan.unlistable[period] = problem
+        else:
+            plan.listed.append(period)
+            tasks += _new_tasks(ctx, period.label, period, listing)
+    if ctx.run.kind != "work":
+        plan.tasks = _workable(ctx, plan, tasks)
+        return plan
+    for period in indebted:
+        due = _load(ctx, period.label, period, IS_OPEN, items.IS_DUE)
+        tasks += _matched(ctx, due, *_other_listing(ctx, period.label, period))
+    plan.is_news = bool(tasks or plan.listed or plan.unlistable or plan.too_old)
+    plan.tasks, plan.over_budget = within_budget(_ordered(_workable(ctx, plan, tasks)), ctx.constants.budget)
+    return plan
+
+
+def rest_of_plan(ctx: Context) -> Plan:
+    """What is left for a later pass of a run whose plan is stored."""
+    memory, plan = ctx.run.memory, Plan()
+    mine = (IS_OPEN, items.IS_DUE, items.written_by(ctx.run.run_id), ~items.in_state(State.QUEUED))
+    labels = ctx.read(lambda tx: items.open_labels(tx, ctx.record.id, *mine[1:]))
+    tasks: list[Task] = []
+    for label, period in ctx.read(lambda tx: periods_of(ctx, tx, labels)).items():
+        left = [task for task in _load(ctx, label, period, *mine) if _can_advance(ctx, task)]
+        if left and label == ctx.own_label:
+            tasks += _matched(ctx, left, list_items(ctx, ctx.scope, label, period), None)
+        elif left:
+            tasks += _matched(ctx, left, *_other_listing(ctx, label, period))
+    for task in _ordered(_workable(ctx, plan, tasks)):
+        repeats = sum(t.run_id == ctx.run.run_id and t.retry and t.attempts > 0 for t in (task.troubles or {}).values())
+        if not repeats or memory.repeats < ctx.constants.retry_budget:
+            memory.repeats += repeats
+            plan.tasks.append(task)
+    ctx.held.changes += (change_of(ctx, task) for task in plan.set_aside)
+    return plan
+
+
+def store_plan(ctx: Context, plan: Plan) -> None:
+    run, job_id, memory = ctx.run, ctx.record.id, ctx.run.memory
+    queued = [task for task in plan.over_budget if task.state is None or (ctx.job.queue and not task.is_debt)]
+    labels = {task.label for tasks in (plan.tasks, plan.set_aside, queued) for task in tasks}
+    memory.labels = sorted({*memory.labels, *labels, *(period.label for period in plan.listed)})
+    memory.planned, memory.over_budget = len(plan.tasks), bool(plan.over_budget)
+
+    def write(tx: Transaction) -> None:
+        stamp = ctx.stamp()
+        _save_untouched(tx, stamp, (task for task in plan.tasks if not task.results and not task.troubles), PLANNED)
+        _save_untouched(tx, stamp, queued, QUEUED)
+        begun = (task for task in plan.tasks if task.results or task.troubles)
+        for batch in items.batches([*begun, *plan.set_aside]):
+            items.save(tx, stamp, [change_of(ctx, task) for task in batch])
+        periods.add(tx, job_id, run.run_id, [*plan.listed, *plan.unlistable, *plan.too_old])
+        listed = {"state": "listed", "problem": None, "shape": ctx.shape.signature, "checked_at": stamp.now}
+        periods.update(tx, job_id, [period.label for period in plan.listed], run_id=run.run_id, **listed)
+        for period, problem in plan.unlistable.items():
+            periods.update(tx, job_id, [period.label], problem=problem)
+        too_old = {"state": "closed", "problem": "superseded"} if ctx.constants.supersede else {"state": "missed"}
+        periods.update(tx, job_id, [period.label for period in plan.too_old], **too_old)
+        if not run.backfill and can_list(ctx, ctx.own_label):
+            ctx.record = jobs.named(tx, ctx.job.name, lock=True)
+            ctx.record.state.planned_through = max(ctx.record.state.planned_through or 0, run.period_end)
+            jobs.save(tx, ctx.record)
+        runs.save(tx, run)
+
+    ctx.held.commit(write)
+
+
+def change_of(ctx: Context, task: Task) -> items.Change:
+    return items.Change.of(ctx.shape, task.label, task.token, task.results or {}, task.troubles or {})
+
+
+def task_of(ctx: Context, row: items.Row, period: Period, item: Item = _UNLISTED) -> Task:
+    wait = wait_began(period, row.state, row.failed_period, queue=ctx.job.queue)
+    task = Task(row.item, item, row.label, period, wait)
+    task.state = row.state
+    if row.detail:
+        task.results, task.troubles = decode(row.detail)
+    return task
+
+
+def periods_of(ctx: Context, tx: Transaction, labels: Iterable[str]) -> dict[str, Period]:
+    labels = set(labels)
+    stored = periods.labelled(tx, ctx.record.id, labels)
+    found = {p.label: ctx.period_of(p.label, p.period_start, p.period_end) for p in stored}
+    return found | {UNDATED: ctx.period} if UNDATED in labels else found
+
+
+def _catches_up(ctx: Context) -> bool:
+    return ctx.job.listing is not None and not ctx.constants.supersede
+
+
+def _dates_due(ctx: Context, tx: Transaction) -> tuple[list[Period], list[Period], periods.PeriodRecord | None]:
+    """Other dates that no run has listed, other dates with work due, and what is known of the run's own."""
+    job_id, own = ctx.record.id, ctx.period
+    if ctx.job.queue:
+        return [], [], None
+    own_record = periods.find(tx, job_id, own.label)
+    if ctx.run.backfill:
+        return [], [], own_record
+    unplanned = periods_of(ctx, tx, (period.label for period in periods.in_state(tx, job_id, "due")))
+    since = ctx.record.state.planned_through or runs.first_period_start(tx, job_id)
+    if since and ctx.job.schedule.cron:
+        passed = {period.label: period for period in ctx.job.schedule.periods_between(utc(since), own.end)}
+        for known in periods.labelled(tx, job_id, passed):
+            del passed[known.label]
+        unplanned |= passed
+    indebted = {} if ctx.constants.supersede else periods_of(ctx, tx, items.open_labels(tx, job_id, items.IS_DUE))
+    others = ([found[label] for label in sorted(found) if label != own.label] for found in (unplanned, indebted))
+    return next(others), next(others), own_record
+
+
+def _own_tasks(ctx: Context, plan: Plan, known: periods.PeriodRecord | None, keep_listing: bool) -> list[Task]:
+    """The run's own date is listed every time, so that items which came late are picked up."""
+    label, period, job_id = ctx.own_label, ctx.period, ctx.record.id
+    listing = list_items(ctx, ctx.scope, label, period)
+    if keep_listing:
+        ctx.listings[label] = dict(listing)
+    if not ctx.job.queue and (known is None or known.state != "listed"):
+        plan.listed.append(period)
+        return _new_tasks(ctx, label, period, listing)
+    tasks = []
+    if ctx.run.kind == "work":
+        tasks = _matched(ctx, _load(ctx, label, period, IS_OPEN, items.IS_DUE), listing, None)
+        if known and known.shape != ctx.shape.signature:
+            plan.listed.append(period)
+            done = _load(ctx, label, period, items.IS_CLOSED, items.in_state(State.DONE))
+            tasks += _matched(ctx, [t for t in done if t.token in listing and _can_advance(ctx, t)], listing, None)
+    for batch in items.batches(list(listing)):
+        seen = ctx.read(lambda tx: items.tokens(tx, job_id, items.on_date(label), items.among(tx, batch)))  # noqa: B023
+        for token in filter(None, seen.split("|")):
+            del listing[token]
+    return tasks + _new_tasks(ctx, label, period, listing)
+
+
+def _new_tasks(ctx: Context, label: str, period: Period, listing: Listing) -> list[Task]:
+    wait = wait_began(period, None, None, queue=ctx.job.queue)
+    return [Task(token, item, label, period, wait) for token, item in listing.items()]
+
+
+def _load(ctx: Context, label: str, period: Period, *conditions: items.Condition) -> list[Task]:
+    def read(tx: Transaction) -> list[Task]:
+        return [task_of(ctx, row, period) for row in items.stream(tx, ctx.record.id, items.on_date(label), *conditions)]
+
+    return ctx.read(read)
+
+
+def _other_listing(ctx: Context, label: str, period: Period) -> tuple[Listing, str | None]:
+    """One date that can't be listed must not stop the others, unless a dependency shows that all would fail."""
+    try:
+        return list_items(ctx, ctx.scope, label, period), None
+    except Abort as problem:
+        if problem.curable and (shared := failed_dependency(ctx, ctx.scope)):
+            raise shared from None
+        return {}, problem.cause
+
+
+def _matched(ctx: Context, tasks: list[Task], listing: Listing, problem: str | None) -> list[Task]:
+    """Give each task from the ledger its item. One that can't be found waits for a person."""
+    for task in tasks:
+        item, why = listing.get(task.token), problem or "It is owed, but no longer listed."
+        if item is None:
+            try:
+                item = look_up(ctx, ctx.scope, task.token, task.period)
+            except Exception as error:
+                why = f"{why} Its lookup failed: {ctx.error_text(error)}"
+        task.item = item or Item(unescape_id(task.token))
+        if item is None:
+            unlisted = Trouble(reason="needs human", run_id=ctx.run.run_id, errors=[why])
+            task.troubles = {LISTING: unlisted} | {tag: t for tag, t in (task.troubles or {}).items() if tag != LISTING}
+        elif task.troubles:
+            task.troubles.pop(LISTING, None)
+    return tasks
+
+
+def _workable(ctx: Context, plan: Plan, tasks: list[Task]) -> list[Task]:
+    """Apply what is held for all of an item's dates, and set aside the tasks that leaves with nothing to try."""
+    held = ctx.read(lambda tx: flags.of_kind(tx, ctx.record.id, "quarantined"))
+    workable = []
+    for task in tasks:
+        if task.token in held:
+            task.troubles = task.troubles or {}
+            hold_steps(held[task.token], task.results or {}, task.troubles)
+        if (task.troubles or task.results) and not _can_advance(ctx, task):
+            plan.set_aside.append(task)
+        else:
+            workable.append(task)
+    return workable
+
+
+def _can_advance(ctx: Context, task: Task) -> bool:
+    return can_advance(ctx.shape, task.results or {}, task.troubles or {}, ctx.run.run_id)
+
+
+def _ordered(tasks: list[Task]) -> list[Task]:
+    try:
+        return in_order(tasks)
+    except TypeError as error:
+        raise Abort(f"The items' priorities can't be compared: {error}.", "listing", curable=False) from None
+
+
+def _save_untouched(tx: Transaction, stamp: items.Stamp, tasks: Iterable[Task], stands: Standing) -> None:
+    by_label: defaultdict[str, list[str]] = defaultdict(list)
+    for task in tasks:
+        by_label[task.label].append(task.token)
+    for label, tokens in by_label.items():
+        for batch in items.batches(tokens):
+            items.save_alike(tx, stamp, label, stands, dict.fromkeys(batch, ""))
