@@ -56,6 +56,8 @@ class RunRecord:
     finished_at: float | None = None
     status: Status | None = None
     counts: dict[str, int] | None = None
+    debt: int | None = None
+    """The job's open debts, of all dates, when the run ended."""
     cause: str | None = None
     """Why it has that status, where the status needs a reason."""
     evidence: str | None = None

@@ -62,6 +62,7 @@ runs = sa.Table(
     sa.Column("finished_at", sa.Double),
     sa.Column("status", sa.Text),
     sa.Column("counts", sa.Text),
+    sa.Column("debt", sa.Integer),
     sa.Column("cause", sa.Text),
     sa.Column("evidence", sa.Text),
     sa.Column("memory", sa.Text, nullable=False),

@@ -91,6 +91,7 @@ def file_report(
         tallies.refresh(tx, job.id, set(run.memory.labels) - {run.label})
         periods.update(tx, job.id, [run.label], counts=run.counts)
     report = build_report(tx, job, run, **findings)
+    run.debt = report.total("debts")
     if store:
         runs.save(tx, run)
         runs.save_report(tx, run.run_id, report.model_dump_json())

@@ -151,6 +151,7 @@ def upgrade(op: Operations) -> None:
         sa.Column("finished_at", sa.Double(), nullable=True),
         sa.Column("status", sa.Text(), nullable=True),
         sa.Column("counts", sa.Text(), nullable=True),
+        sa.Column("debt", sa.Integer(), nullable=True),
         sa.Column("cause", sa.Text(), nullable=True),
         sa.Column("evidence", sa.Text(), nullable=True),
         sa.Column("memory", sa.Text(), nullable=False),
