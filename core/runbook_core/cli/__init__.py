@@ -1,1 +1,5 @@
 """The `runbook` command."""
+
+from runbook_core.cli.group import main
+
+__all__ = ["main"]

@@ -1,0 +1,3 @@
+from runbook_core.cli import main
+
+main(prog_name="runbook")
