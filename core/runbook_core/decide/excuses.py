@@ -14,24 +14,27 @@ _EXCUSES = {
         r"|tokens? (?:of )?context|context tokens"
     ),
     "a response that was too large": (
-        rf"{_OUTPUT} (?:\w+ ){{0,3}}too (?:large|big|long|huge|verbose)|^too (?:large|big|huge|much|many)$"
+        rf"{_OUTPUT} (?:(?!tak|took)\w+ ){{0,3}}too (?:large|big|long|huge|verbose)"
+        r"|^too (?:large|big|huge|much|many)$"
         r"|too much (?:data|output|text)|(?:oversized?|huge|too large an?) (?:response|output|result)"
         r"|too (?:large|big) to (?:process|handle|read)"
     ),
     "the run taking too long": (
         r"(?:tak(?:e|es|en|ing)|took|running|ran) (?:\w+ ){0,2}(?:too long|forever|ages|too much time)"
-        rf"|(?:out of|short on|low on|not enough|to save|no) time(?! zone| stamp| range)|^more time$|^too (?:long|slow)$"
+        r"|(?:out of|short on|low on|not enough|to save|no) time\b(?! zone| stamp| range)"
+        r"|^more time$|^too (?:long|slow)$"
         rf"|{_WORK} (?:\w+ ){{0,2}}too slow|time (?:constraints?|pressure|budget)|time consuming|needs? more time"
     ),
     "next run": (
         rf"^(?:(?:in|on|for) )?(?:the |a )?{_LATER}$|^(?:later|tomorrow)$|{_LATER} (?:will|can|should|could)"
         rf"|(?:leav\w+|left|defer\w*|postpon\w+|sav\w+|wait\w*|do|finish|continue|handle\w*|pick\w*|skip\w*) "
-        rf"(?:\w+ ){{0,5}}{_LATER}|(?:do|finish|handle|try|retry) (?:it |this |them |the rest |again )?(?:later|tomorrow)"
+        rf"(?:\w+ ){{0,5}}{_LATER}"
+        r"|(?:do|finish|handle|try|retry) (?:it |this |them |the rest |again )?(?:later|tomorrow)"
         r"|for later$|skip\w* (?:\w+ )?for now"
     ),
     "the rest were of low value": (
         r"(?:are|is|were|was|of|seem\w*|rest|remaining) (?:\w+ )?(?:low|little|less|lower|marginal) "
-        r"(?:value|priority|importance)|^low (?:value|priority)(?: \w+)?$|(?:not|n t) (?:worth|important)"
+        r"(?:value|priority|importance)|^low (?:value|priority)(?: \w+)?$|(?:not|\w+n t) (?:worth|important)"
         r"|unimportant|diminishing returns"
     ),
     "the earlier ones were good enough": (
@@ -39,10 +42,15 @@ _EXCUSES = {
         r"|(?:earlier|first|previous|so far) (?:\w+ ){0,3}(?:sufficient|suffice|enough)"
     ),
     "the tracker can catch up later": r"(?:can|will|could|ll) catch up|catch(?:es)? up (?:later|tomorrow|eventually)",
-    "it didn't feel ready": r"(?:not|n t|didnt|doesnt) (?:\w+ )?(?:feel|seem) (?:\w+ )?(?:ready|right|like it)|felt (?:not |un)ready",
+    "it didn't feel ready": (
+        r"(?:not|\w+n t|didnt|doesnt) (?:\w+ )?(?:feel|seem) (?:\w+ )?(?:ready|right|like it)|felt (?:not |un)ready"
+    ),
 }
 # A limit in units of the run's own time is a budget, and is set beforehand.
-_DURATION = r"^(?:\w+ ){0,2}\d[\d ]*(?:s|ms|m|h|secs?|seconds?|mins?|minutes?|hours?)(?: elapsed| of run ?time)?$|^\d+ \d\d \d\d$"
+_DURATION = (
+    r"^(?:\w+ ){0,2}\d[\d ]*(?:s|ms|m|h|secs?|seconds?|mins?|minutes?|hours?)(?: elapsed| of run ?time)?$"
+    r"|^\d+ \d\d \d\d$"  # a timedelta
+)
 _FILLERS = {"", "n a", "na", "none", "null", "nil", "unknown", "tbd", "todo", "x", "xxx", "whatever", "not applicable"}
 _VAGUE = {"someone", "somebody", "anyone", "nobody", "no one", "something", "somewhere", "anywhere", "nowhere"}
 _LOSS = (
@@ -59,7 +67,7 @@ def excuse_in(text: str, field: str | None = None) -> str | None:
         return None  # a position may quote any data
     if field == "limit" and re.search(_DURATION, words):
         return "the run taking too long"
-    return next((name for name, pattern in _EXCUSES.items() if re.search(pattern, words)), None)
+    return next((name for name, pattern in _EXCUSES.items() if re.search(rf"\b(?:{pattern})", words)), None)
 
 
 def is_filler(text: str, field: str) -> bool:

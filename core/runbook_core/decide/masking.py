@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from urllib.parse import quote, quote_plus, unquote
 
 from runbook_core.decide.secret_names import Holds, holds, is_blank, is_opaque
@@ -23,7 +23,9 @@ _FILE_PATH = re.compile(r"(?:[~.]{0,2}/|[A-Za-z]:\\)[\w./\\ -]*\.\w{1,5}|/(?:run
 class Masker:
     """Masks what looks like a secret, and the values that it was told are secret."""
 
-    def __init__(self, secrets: Iterable[str] = ()) -> None:
+    def __init__(self, secrets: Iterable[str] = (), redact: Callable[[str], str] | None = None) -> None:
+        """`redact` is an engine's own masking, which goes first."""
+        self._redact = redact
         self._known: tuple[str, ...] = ()  # replaced, never changed, so that other threads may be reading it
         for secret in secrets:
             self.add(secret)
@@ -37,11 +39,12 @@ class Masker:
 
     def knowing(self, secrets: Iterable[str]) -> "Masker":
         """A copy that masks these as well."""
-        wider = Masker(secrets)
+        wider = Masker(secrets, self._redact)
         wider._known += self._known
         return wider
 
     def __call__(self, text: str) -> str:
+        text = self._redact(text) if self._redact else text
         # A mask can bring to light a shape that the secret under it had broken up.
         for _ in range(_MAX_ROUNDS):
             spans = [] if _SIMPLE_PATH.fullmatch(text) else list(secret_spans(text))
@@ -94,8 +97,12 @@ def _is_secret(value: str, kind: Holds | None) -> bool:
         return False
     if kind is Holds.PASSWORD:
         return True
-    is_setting = len(value) < 12 and (value.isalpha() or value.isdigit())  # as in AUTH=oauth
+    is_setting = len(value) < MIN_SECRET_CHARS or _is_short_word(value)  # as in AUTH=oauth
     return not is_setting if kind is Holds.TOKEN else is_opaque(value)
+
+
+def _is_short_word(value: str) -> bool:
+    return len(value) < 12 and (value.isalpha() or value.isdigit())
 
 
 def _spellings(secret: str) -> set[str]:
@@ -108,7 +115,7 @@ def _spellings(secret: str) -> set[str]:
 
 def _occurrences(secret: str, text: str) -> Iterator[Span]:
     """A short word or number is not masked inside a longer one, where it stands by chance."""
-    by_chance = len(secret) < 12 and (secret.isalpha() or secret.isdigit())
+    by_chance = _is_short_word(secret)
     same_sort = str.isalpha if secret.isalpha() else str.isdigit
     start = text.find(secret)
     while start >= 0:

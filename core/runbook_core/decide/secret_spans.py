@@ -68,7 +68,7 @@ _BY_SHAPE = (
 )
 # A secret only if the value looks like one.
 _IF_OPAQUE = (
-    ("hook", r"""hooks?/(?:[\w-]{1,40}/){0,3}([\w-]{16,}+)(?![\w./-]*\.\w)"""),
+    ("hook", r"""hooks?/(?:[\w-]{1,40}/){0,3}([\w-]{16,200}+)(?![\w./-]{0,200}\.\w)"""),
     ("key=", r"""[?&]key=([^\s&"']++)"""),
     ("code=", r"""[?&]code=([^\s&"']++)"""),
     ("token ", r"""token ["']?([\w.+/=-]++)"""),
@@ -135,6 +135,8 @@ def _named_values(text: str, folded: str) -> Iterator[Span]:
         if link.isspace() and not is_option:
             continue
         kind = holds(name)
+        if link == ":" and before.endswith(":") and "arn:" in before:
+            continue  # the name of a secret at AWS
         if kind is None or (link == ">" and not before.endswith("<")):
             continue
         if "," in link and not is_option:

@@ -65,7 +65,8 @@ def _judge_group(
 
 def _unfounded(error: BaseException, mask: Masker, fault: str) -> str:
     words = _tidy(shown(error), mask)
-    if excuse := excuse_in(words):
+    quoted = re.findall(r"""["']([^"']+)["']""", words)  # the values of a claim in JSON
+    if excuse := next(filter(None, map(excuse_in, [words, *quoted])), None):
         fault = f'"{excuse}" is an excuse, not a reason to skip'
     elif isinstance(error.__cause__, ValidationError):
         fields = dict.fromkeys(str(problem["loc"][0]) for problem in error.__cause__.errors() if problem["loc"])
@@ -151,4 +152,4 @@ def _shown(value: object) -> str:
 
 
 def _tidy(text: str, mask: Masker) -> str:
-    return plain(cut(" ".join(mask(text).split()), MAX_EVIDENCE_CHARS))
+    return cut(plain(" ".join(mask(text).split())), MAX_EVIDENCE_CHARS)
