@@ -126,7 +126,8 @@ def _occurrences(secret: str, text: str) -> Iterator[Span]:
 
 
 def _blank_out(text: str, spans: list[Span]) -> str:
-    parts, done = [], 0
+    parts: list[str] = []
+    done = 0
     for start, end in sorted(spans):
         if start > done or not parts:
             parts += [text[done:start], MASK]

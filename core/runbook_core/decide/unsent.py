@@ -39,7 +39,7 @@ def _was_turned_away(error: BaseException, depth: int) -> bool:
         each_address = vars(error).get("errors")  # paramiko
         if isinstance(each_address, dict) and each_address:
             return all(isinstance(one, ConnectionRefusedError) for one in each_address.values())
-        return attribute(error, "errno") == errno.ECONNREFUSED
+        return bool(attribute(error, "errno") == errno.ECONNREFUSED)
     return type(error).__name__ in _CONNECT_ERRORS and _NOT_REACHED.search(shown(error), 0, 400) is not None
 
 
