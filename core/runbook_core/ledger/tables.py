@@ -169,3 +169,19 @@ actions = sa.Table(
     sa.Column("data", sa.Text, nullable=False),
     sa.Index("runbook_actions_by_job", "job_id", "applied"),
 )
+
+# One row for each watched subject and route, so that no route uses up another's news. A route is a digest, never a URL.
+cursors = sa.Table(
+    "runbook_cursors",
+    metadata,
+    sa.Column("subject", Name, primary_key=True),
+    sa.Column("route", Name, primary_key=True),
+    sa.Column("version", sa.BigInteger, nullable=False),
+    sa.Column("memory", sa.Text, nullable=False),
+    sa.Column("held_until", sa.Double, nullable=False),
+    sa.Column("watched_at", sa.Double),
+    sa.Column("failures", sa.Integer, nullable=False),
+    sa.Column("failing_since", sa.Double),
+    sa.Column("blocked", sa.Boolean, nullable=False),
+    sa.Column("problem", sa.Text),
+)

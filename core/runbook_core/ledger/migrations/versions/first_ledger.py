@@ -32,6 +32,20 @@ def upgrade(op: Operations) -> None:
         sa.PrimaryKeyConstraint("address"),
     )
     op.create_table(
+        "runbook_cursors",
+        sa.Column("subject", Name, nullable=False),
+        sa.Column("route", Name, nullable=False),
+        sa.Column("version", sa.BigInteger(), nullable=False),
+        sa.Column("memory", sa.Text(), nullable=False),
+        sa.Column("held_until", sa.Double(), nullable=False),
+        sa.Column("watched_at", sa.Double(), nullable=True),
+        sa.Column("failures", sa.Integer(), nullable=False),
+        sa.Column("failing_since", sa.Double(), nullable=True),
+        sa.Column("blocked", sa.Boolean(), nullable=False),
+        sa.Column("problem", sa.Text(), nullable=True),
+        sa.PrimaryKeyConstraint("subject", "route"),
+    )
+    op.create_table(
         "runbook_events",
         sa.Column("id", Serial, nullable=False),
         sa.Column("job_id", sa.Integer(), nullable=False),
