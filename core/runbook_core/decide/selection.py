@@ -92,6 +92,17 @@ def killers_last(tasks: list[Task]) -> tuple[list[Task], list[Task]]:
     return [task for task in tasks if task.token not in killers], last
 
 
+def deal(tasks: list[Task], shards: int) -> list[list[Task]]:
+    """Deal items out in turn. An item's dates stay together, so that one shard sees all the evidence about it."""
+    if shards <= 1:
+        return [tasks]
+    hands: list[list[Task]] = [[] for _ in range(shards)]
+    hand_of: dict[str, int] = {}
+    for task in tasks:
+        hands[hand_of.setdefault(task.token, len(hand_of) % shards)].append(task)
+    return hands
+
+
 def catch_up(unplanned: Sequence[Period], limit: int) -> tuple[Sequence[Period], Sequence[Period]]:
     """Split periods that no run planned, oldest first, into those to name for a person and those to plan now."""
     too_old = max(0, len(unplanned) - limit)

@@ -175,7 +175,7 @@ def on_any_date(job_id: int, first: str = "") -> Condition:
     return items.c.label.in_(dated.union(sa.select(sa.literal(UNDATED))))
 
 
-IS_TROUBLED: Condition = items.c.troubled
+IS_TROUBLED: Condition = sa.text("troubled")
 IS_PLAIN: Condition = ~items.c.troubled
 IS_DUE: Condition = items.c.pending == 1
 IS_CLOSED: Condition = items.c.pending == 0

@@ -95,6 +95,12 @@ def leave(tx: Transaction, lease: LeaseRecord, *, waiting_for: float | None = No
     tx.execute(leases.update().where(leases.c.name == lease.name, leases.c.fence == lease.fence).values(values))
 
 
+def keep_waiting(tx: Transaction, name: str, run_id: str, seconds: float) -> bool:
+    """Extend the wait of a run whose shards are at work. False if the lease is no longer waiting for that run."""
+    waits = leases.update().where(leases.c.name == name, leases.c.run_id == run_id, leases.c.waiting)
+    return tx.execute(waits.values(expires_at=tx.now() + seconds)).rowcount == 1
+
+
 def confirm_stopped(tx: Transaction, lease: LeaseRecord) -> None:
     """Tell the successor that it needn't wait out this holder's time."""
     behind = leases.c.stopped_fence < lease.fence

@@ -57,7 +57,7 @@ def admit(ctx: Context) -> Rival | None:
         waited = clock.monotonic() - since
         if waited >= (constants.turn_wait if patient else constants.lease_wait).total_seconds():
             return rival
-        _nap(ctx, (TURN_POLL_SECONDS if waited > 10 else POLL_SECONDS) * random.uniform(0.5, 1))
+        nap(ctx, (TURN_POLL_SECONDS if waited > 10 else POLL_SECONDS) * random.uniform(0.5, 1))
         rival = ctx.read(partial(_rival, ctx)) or _compete(ctx)
     return None
 
@@ -75,17 +75,13 @@ def await_floor(ctx: Context) -> None:
             f"an earlier try may still be writing; waiting until it stops, or {utc(holder.lease.quiet_at):%H:%M:%S} UTC"
         )
     while lease is None:
-        _nap(ctx, POLL_SECONDS)
-        holder.confirm()
+        nap(ctx)
         lease = ctx.read(with_floor)
 
     def begin(tx: Transaction) -> None:
         if interrupted:
-            ctx.record = jobs.named(tx, ctx.job.name, lock=True)
-            Settler(tx, ctx.record, run, ctx.now()).settle_calls(died=died)
-            ctx.record.state.careful |= died
-            jobs.save(tx, ctx.record)
-        runs.save(tx, run)
+            ctx.settle_interrupted_calls(tx, died=died)
+        ctx.save_run(tx)
 
     interrupted, run.memory.in_pass = run.memory.in_pass, True
     died = not lease.predecessor_stopped
@@ -117,10 +113,11 @@ def cast_doubt(job: JobRecord, run: RunRecord, doubt: str, about: str | None) ->
     run.kind, run.memory.forced = "reconcile", True
 
 
-def _nap(ctx: Context, seconds: float) -> None:
+def nap(ctx: Context, seconds: float = POLL_SECONDS) -> None:
     ctx.clock.sleep(seconds)
-    if error := ctx.attempt.cancellation.error:
-        raise error
+    ctx.raise_if_cancelled()
+    if ctx.holder and ctx.clock.monotonic() >= ctx.holder.safe_until:
+        ctx.holder.confirm()
 
 
 def _rival(ctx: Context, tx: Transaction) -> Rival | None:

@@ -49,6 +49,8 @@ class Attempt:
     engine_delay: float = 0
     """The longest that the engine may wait before the next try, where it doesn't follow `Retry.delay`."""
     secrets: Iterable[str] = field(default=(), repr=False)
+    redact: Callable[[str], str] | None = None
+    """The engine's own masking, for the secrets that it comes to know during the pass."""
     log: logging.Logger = field(default_factory=lambda: logging.getLogger("runbook"))
     clock: Clock = field(default_factory=Clock)
     cancellation: Cancellation = field(default_factory=Cancellation)

@@ -24,6 +24,7 @@ from runbook_core.report.model import Check
 from runbook_core.run.attempt import Attempt
 from runbook_core.run.calls import Caller, Scope
 from runbook_core.run.holder import Holder
+from runbook_core.run.settling import Settler
 
 T = TypeVar("T")
 
@@ -58,7 +59,7 @@ class Context:
             *secret_values(os.environ),
             *secret_values({"password": ledger.url.password}),
         )
-        self.mask = Masker(secrets)
+        self.mask = Masker(secrets, attempt.redact)
         self.caller = Caller(job, attempt.resources)
         self.checks: list[Check] = []
         self.warnings: list[str] = []
@@ -72,6 +73,11 @@ class Context:
         self.run = self._new_run(0)
         self.scope = self.new_scope()
         self.holder: Holder | None = None
+        self.shards = 0
+        """Into how many shards this pass deals its plan, if any."""
+        self.shard: int | None = None
+        """The one shard that this pass works on, if any."""
+        self.save_run: Callable[[Transaction], None] = lambda tx: runs.save(tx, self.run)
 
     def identify(self, tx: Transaction) -> None:
         """Find the job, and the run that this pass resumes if there is one. That run's period is pinned."""
@@ -99,6 +105,26 @@ class Context:
     def held(self) -> Holder:
         assert self.holder, "this needs the lease"
         return self.holder
+
+    @property
+    def share(self) -> float:
+        """This pass's part of what the whole run may spend."""
+        return 1 if self.shard is None else 1 / self.constants.shards
+
+    @property
+    def repeats_left(self) -> bool:
+        return self.run.memory.repeats < self.constants.retry_budget * self.share
+
+    def raise_if_cancelled(self) -> None:
+        if error := self.attempt.cancellation.error:
+            raise error
+
+    def settle_interrupted_calls(self, tx: Transaction, *, died: bool) -> None:
+        """Account for the calls that an earlier pass of this run left open."""
+        self.record = jobs.named(tx, self.job.name, lock=True)
+        Settler(tx, self.record, self.run, self.now(), self.shard).settle_calls(died=died)
+        self.record.state.careful |= died
+        jobs.save(tx, self.record)
 
     def read(self, read: Callable[[Transaction], T]) -> T:
         if self.holder:

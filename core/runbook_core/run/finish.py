@@ -2,6 +2,7 @@
 
 import random
 from collections.abc import Mapping
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -23,15 +24,21 @@ from runbook_core.run.context import Abort, Context
 from runbook_core.run.settling import Settler
 
 
-def finish(
-    ctx: Context,
-    *,
-    abort: Abort | None = None,
-    cancelled: str | None = None,
-    retry_after: float = 0,
-    idle: bool = False,
-) -> Report | Retry:
-    """For the holder of the lease. `idle`: the run found nothing that an earlier one hadn't done."""
+@dataclass(frozen=True)
+class Ending:
+    """How a pass's work came to an end."""
+
+    abort: Abort | None = None
+    cancelled: str | None = None
+    retry_after: float = 0
+    """The longest that a server asked us to wait."""
+    idle: bool = False
+    """The run found nothing that an earlier one hadn't done."""
+
+
+def finish(ctx: Context, ending: Ending) -> Report | Retry:
+    """For the holder of the lease."""
+    abort, cancelled = ending.abort, ending.cancelled
 
     def write(tx: Transaction) -> Report | Retry:
         job = ctx.record = jobs.named(tx, ctx.job.name, lock=True)
@@ -40,7 +47,7 @@ def finish(
         settler.settle_calls(died=False)
         if stopped := cancelled or (abort and abort.cause):
             _record_stop(ctx, tx, settler.stamp, "connection lost" if cancelled else "aborted", stopped)
-        if not cancelled and (retry := _retry(ctx, abort, settler, retry_after)):
+        if retry := wish_for_retry(ctx, ending, settler):
             runs.save(tx, run)
             wait = max(retry.delay, ctx.attempt.engine_delay) + ctx.constants.waiting_margin.total_seconds()
             leases.leave(tx, ctx.held.lease, waiting_for=wait)
@@ -48,13 +55,12 @@ def finish(
         _close_accounts(ctx, tx, job, settler, reached_end=not stopped)
         actions.apply_waiting(tx, job)
         states = items.count_states(tx, job.id, *own_rows(job, run))
-        status, run.cause = ("aborted", stopped) if stopped else _status(ctx, tx, job, states, idle=idle)
+        status, run.cause = ("aborted", stopped) if stopped else _status(ctx, tx, job, states, idle=ending.idle)
         _remember(ctx, job, status)
         jobs.save(tx, job)
         leases.leave(tx, ctx.held.lease)
-        return with_ids(
-            tx, job, run, file_report(tx, job, run, status, ctx.now(), states, **_findings(ctx, abort, states))
-        )
+        report = file_report(tx, job, run, status, ctx.now(), states, **_findings(ctx, abort, states))
+        return with_ids(tx, job, run, report)
 
     return ctx.held.leave(write)
 
@@ -63,7 +69,7 @@ def finish_without_lease(
     ctx: Context, status: Status | None, cause: str | None = None, abort: Abort | None = None, *, store: bool = True
 ) -> Report | Retry:
     """Only the run's own report is stored. With no `status`, the ledger's counts decide it."""
-    if abort and (retry := _retry(ctx, abort, None, 0)):
+    if abort and (retry := wish_for_retry(ctx, Ending(abort), None)):
         return retry
     with ctx.ledger.write() if store else ctx.ledger.read() as tx:
         job = ctx.record = jobs.register(tx, ctx.job.name, ctx.job.definition()) if store else ctx.record
@@ -98,15 +104,15 @@ def file_report(
     return report
 
 
-def _retry(ctx: Context, abort: Abort | None, settler: Settler | None, retry_after: float) -> Retry | None:
-    constants = ctx.constants
-    if ctx.attempt.last:
+def wish_for_retry(ctx: Context, ending: Ending, settler: Settler | None) -> Retry | None:
+    constants, abort, retry_after = ctx.constants, ending.abort, ending.retry_after
+    if ctx.attempt.last or ending.cancelled:
         return None
     if abort:
         worth_waiting = abort.curable and abort.retry_after <= constants.max_retry_delay.total_seconds()
         reason, retry_after = abort.cause if worth_waiting else None, abort.retry_after
     else:
-        reason = settler.wants_another_pass() if settler and ctx.run.memory.repeats < constants.retry_budget else None
+        reason = settler.wants_another_pass() if settler and ctx.repeats_left else None
     if reason is None:
         return None
     return Retry(ctx.run.run_id, retry_delay(ctx.attempt.number, retry_after, random.random(), constants), reason)

@@ -45,7 +45,7 @@ class Holder:
         self.lease = lease
         self.changes: list[items.Change] = []
         self.events: list[events.Event] = []
-        self.on_beat: Callable[[], None] | None = None
+        self.on_beat: list[Callable[[], None]] = []
         self.safe_until = -math.inf
         """Until this monotonic time a call may start without `confirm`."""
         self._ledger, self._ttl, self._clock, self._stamp = ledger, ttl, clock, stamp
@@ -109,8 +109,8 @@ class Holder:
                 if stale or self.changes or self.events:
                     with self._committing:
                         self._commit_once(_nothing)
-                if self.on_beat:
-                    self.on_beat()
+                for listener in self.on_beat[:]:
+                    listener()
 
     def _through_outage(self, action: Callable[[], T]) -> T:
         while True:

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from runbook_core.contract.clock import utc
 from runbook_core.contract.items import Item
@@ -11,7 +11,7 @@ from runbook_core.contract.periods import Period
 from runbook_core.contract.shape import LISTING
 from runbook_core.decide.progress import PLANNED, QUEUED, Standing, State, Trouble, can_advance, decode
 from runbook_core.decide.quarantine import hold_steps
-from runbook_core.decide.selection import Task, catch_up, in_order, wait_began, within_budget
+from runbook_core.decide.selection import Task, catch_up, deal, in_order, wait_began, within_budget
 from runbook_core.ledger import flags, items, jobs, periods, runs
 from runbook_core.ledger.database import Transaction
 from runbook_core.ledger.tables import IS_OPEN
@@ -64,7 +64,8 @@ def draft_plan(ctx: Context, *, keep_listing: bool = False) -> Plan:
 def rest_of_plan(ctx: Context) -> Plan:
     """What is left for a later pass of a run whose plan is stored."""
     memory, plan = ctx.run.memory, Plan()
-    mine = (IS_OPEN, items.IS_DUE, items.written_by(ctx.run.run_id), ~items.in_state(State.QUEUED))
+    mine = [IS_OPEN, items.IS_DUE, items.written_by(ctx.run.run_id), ~items.in_state(State.QUEUED)]
+    mine += [] if ctx.shard is None else [items.of_shard(ctx.shard)]
     labels = ctx.read(lambda tx: items.open_labels(tx, ctx.record.id, *mine[1:]))
     tasks: list[Task] = []
     for label, period in ctx.read(lambda tx: periods_of(ctx, tx, labels)).items():
@@ -75,7 +76,7 @@ def rest_of_plan(ctx: Context) -> Plan:
             tasks += _matched(ctx, left, *_other_listing(ctx, label, period))
     for task in _ordered(_workable(ctx, plan, tasks)):
         repeats = sum(t.run_id == ctx.run.run_id and t.retry and t.attempts > 0 for t in (task.troubles or {}).values())
-        if not repeats or memory.repeats < ctx.constants.retry_budget:
+        if not repeats or ctx.repeats_left:
             memory.repeats += repeats
             plan.tasks.append(task)
     ctx.held.changes += (change_of(ctx, task) for task in plan.set_aside)
@@ -91,11 +92,12 @@ def store_plan(ctx: Context, plan: Plan) -> None:
 
     def write(tx: Transaction) -> None:
         stamp = ctx.stamp()
-        _save_untouched(tx, stamp, (task for task in plan.tasks if not task.results and not task.troubles), PLANNED)
+        for shard, tasks in enumerate(deal(plan.tasks, ctx.shards)):
+            dealt = replace(stamp, shard=shard if ctx.shards else None)
+            _save_untouched(tx, dealt, (task for task in tasks if not task.results and not task.troubles), PLANNED)
+            _save_begun(ctx, tx, dealt, (task for task in tasks if task.results or task.troubles))
         _save_untouched(tx, stamp, queued, QUEUED)
-        begun = (task for task in plan.tasks if task.results or task.troubles)
-        for batch in items.batches([*begun, *plan.set_aside]):
-            items.save(tx, stamp, [change_of(ctx, task) for task in batch])
+        _save_begun(ctx, tx, stamp, plan.set_aside)
         periods.add(tx, job_id, run.run_id, [*plan.listed, *plan.unlistable, *plan.too_old])
         listed = {"state": "listed", "problem": None, "shape": ctx.shape.signature, "checked_at": stamp.now}
         periods.update(tx, job_id, [period.label for period in plan.listed], run_id=run.run_id, **listed)
@@ -243,6 +245,11 @@ def _ordered(tasks: list[Task]) -> list[Task]:
         return in_order(tasks)
     except TypeError as error:
         raise Abort(f"The items' priorities can't be compared: {error}.", "listing", curable=False) from None
+
+
+def _save_begun(ctx: Context, tx: Transaction, stamp: items.Stamp, tasks: Iterable[Task]) -> None:
+    for batch in items.batches(tasks):
+        items.save(tx, stamp, [change_of(ctx, task) for task in batch])
 
 
 def _save_untouched(tx: Transaction, stamp: items.Stamp, tasks: Iterable[Task], stands: Standing) -> None:

@@ -16,7 +16,8 @@ from runbook_core.ledger.tables import IS_OPEN
 class Settler:
     """Works within one transaction, on behalf of the run that last wrote the rows."""
 
-    def __init__(self, tx: Transaction, job: JobRecord, run: RunRecord, now: float) -> None:
+    def __init__(self, tx: Transaction, job: JobRecord, run: RunRecord, now: float, shard: int | None = None) -> None:
+        self._of_shard = () if shard is None else (items.of_shard(shard),)
         self._tx, self._job, self._run = tx, job, run
         self.stamp = items.Stamp(job.id, run.run_id, now, job.state.tick)
 
@@ -72,7 +73,7 @@ class Settler:
         self._run.memory.labels = sorted({*self._run.memory.labels, *ended})
 
     def _own_troubled(self) -> tuple[items.Condition, ...]:
-        return IS_OPEN, items.IS_TROUBLED, items.written_by(self._run.run_id)
+        return IS_OPEN, items.IS_TROUBLED, items.written_by(self._run.run_id), *self._of_shard
 
     def _edit_troubles(self, edit: Callable[[str, Trouble], bool]) -> None:
         job, struck = self._job, set()

@@ -20,6 +20,7 @@ from runbook_core.run.asking import ABSENT, ReadyStep, by_date
 from runbook_core.run.calls import Bound, ItemTimeout, Scope, gathered, is_refusal
 from runbook_core.run.context import Context
 from runbook_core.run.dispatch import LOOK_AHEAD, Dispatcher, Doing, Halt
+from runbook_core.run.finish import Ending
 from runbook_core.run.holder import GROUP_SECONDS, MAX_BUFFERED, LeaseLost
 from runbook_core.run.incidents import GateRefused, NotProduced, record_incident
 from runbook_core.run.judge import Judge
@@ -38,7 +39,7 @@ class Worker(Dispatcher):
         self._run_id, self._memory, self._careful = ctx.run.run_id, ctx.run.memory, ctx.record.state.careful
         self._changes = ctx.held.changes
         self._worked_steps = set(self._memory.worked_steps)
-        self._pacer = Pacer(ctx.constants.rate and ctx.constants.rate / ctx.constants.shards, ctx.clock)
+        self._pacer = Pacer(ctx.constants.rate and ctx.constants.rate * ctx.share, ctx.clock)
         self._put_off: list[Task] = []
         """Tasks that owe a broken step."""
         self._probing_anyone = False
@@ -46,10 +47,10 @@ class Worker(Dispatcher):
         self._verify_size, self._verify_by = 1, 0.0
         self._lock = threading.Lock()
 
-    def work_through(self, tasks: list[Task]) -> None:
+    def work_through(self, tasks: list[Task]) -> Ending:
         ctx, planned = self.ctx, len(tasks)
         if progress := ctx.attempt.progress:
-            ctx.held.on_beat = lambda: progress(min(self.taken, planned), planned)
+            ctx.held.on_beat.append(lambda: progress(min(self.taken, planned), planned))
         if ctx.constants.time_budget:
             self.deadline = self.monotonic() + ctx.constants.time_budget.total_seconds()
         tasks, killers = killers_last(tasks)
@@ -61,9 +62,10 @@ class Worker(Dispatcher):
             # One at a time, so that a death is laid at the right door.
             self.run(killers, 1)
         finally:
-            ctx.held.on_beat = None
+            ctx.held.on_beat.clear()
             self._memory.worked_steps = sorted(self._worked_steps)
             self._changes += (change_of(ctx, task) for task in (*self.ready, *(entry[0] for entry in self._unverified)))
+        return Ending(self.judge.abort, retry_after=self.judge.retry_after)
 
     def advance(self, task: Task, scope: Scope) -> None:
         doing: Doing = task.doing
