@@ -1,0 +1,53 @@
+"""What the adapters of all engines need from the core, besides `Runbook` and its passes."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from runbook_core.contract.constants import Constants
+from runbook_core.contract.errors import DefinitionError, did_you_mean
+from runbook_core.contract.schedule import Schedule
+from runbook_core.contract.steps import Function, StepOptions
+from runbook_core.decide.masking import Masker, secret_values
+from runbook_core.runbook import Runbook
+
+__all__ = ["Masker", "Schedule", "error_text", "runbook_around", "secret_values", "split_keywords"]
+
+_JOB_KEYWORDS = {"schedule", "owner", "version", *Constants.model_fields}
+_OUTPUT_KEYWORDS = {*StepOptions.__annotations__, "output_version"} - {"name", "version", "after", "required"}
+
+
+def split_keywords(keywords: Mapping[str, Any], engine_names: Iterable[str]) -> tuple[dict[str, Any], dict[str, Any]]:
+    """Those for `runbook_around`, and the engine's. An unknown one is an error."""
+    ours = _JOB_KEYWORDS | _OUTPUT_KEYWORDS
+    known = {*ours, *engine_names}
+    for name in keywords.keys() - known:
+        raise DefinitionError(f"Unknown keyword {name!r}.{did_you_mean(name, known)}")
+    return (
+        {name: value for name, value in keywords.items() if name in ours},
+        {name: value for name, value in keywords.items() if name not in ours},
+    )
+
+
+def runbook_around(
+    function: Function, name: str, items: Function | None, *, queue: bool = False, **keywords: Any
+) -> Runbook:
+    """A job whose one output is `function`. With no `items`, each run is handed its list.
+
+    `version` is the runbook's, which changes no key. The output's is `output_version`.
+    """
+    options = {key.removeprefix("output_"): keywords.pop(key) for key in _OUTPUT_KEYWORDS & keywords.keys()}
+    book = Runbook(name, **keywords)
+    book.source = None
+    if items is None:
+        book.items_from_upstream(queue=queue)
+    else:
+        (book.queue if queue else book.items)(items)
+    book.output(function, **options)
+    return book
+
+
+def error_text(error: BaseException, secrets: Iterable[str]) -> str:
+    """An error with its causes, fit for an engine's log."""
+    from runbook_core.decide.symptoms import read_error
+
+    return read_error(error, Masker(secrets)).text
