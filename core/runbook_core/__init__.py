@@ -31,6 +31,15 @@ if TYPE_CHECKING:
     from runbook_core.runbook import Runbook as Runbook
     from runbook_core.targets.files import Files as Files
     from runbook_core.targets.table import Table as Table
+    from runbook_core.watch.job_watch import watch_job as watch_job
+    from runbook_core.watch.loop import Watch as Watch
+    from runbook_core.watch.recovery import Recovery as Recovery
+    from runbook_core.watch.status import JobStatus as JobStatus
+    from runbook_core.watch.status import job_status as job_status
+    from runbook_core.watch.status import job_statuses as job_statuses
+    from runbook_core.watch.tick import Event as Event
+    from runbook_core.watch.tick import Reading as Reading
+    from runbook_core.watch.tick import Tick as Tick
 
 # Names load when first used: an engine imports us each time that it parses a file, and so does every command.
 _HOMES = {
@@ -49,6 +58,11 @@ _HOMES = {
     "runbook": ["Runbook"],
     "targets.files": ["Files"],
     "targets.table": ["Table"],
+    "watch.job_watch": ["watch_job"],
+    "watch.loop": ["Watch"],
+    "watch.recovery": ["Recovery"],
+    "watch.status": ["JobStatus", "job_status", "job_statuses"],
+    "watch.tick": ["Event", "Reading", "Tick"],
 }
 
 if not TYPE_CHECKING:

@@ -128,6 +128,24 @@ IS_OPEN = sa.text("pending > 0")
 IS_UNDATED = sa.text("label = '-'")
 sa.Index("runbook_items_open", *items.primary_key, sqlite_where=IS_OPEN, postgresql_where=IS_OPEN)
 sa.Index("runbook_items_by_run", items.c.job_id, items.c.run_id, sqlite_where=IS_UNDATED, postgresql_where=IS_UNDATED)
+IS_OPEN_DEBT = sa.text("pending > 0 AND reason IS NOT NULL")
+sa.Index(
+    "runbook_items_debt",
+    items.c.job_id,
+    items.c.incurred_tick,
+    sqlite_where=IS_OPEN_DEBT,
+    postgresql_where=IS_OPEN_DEBT,
+)
+IS_OPEN_AND_TROUBLED = sa.text("pending > 0 AND troubled")
+sa.Index(
+    "runbook_items_troubled",
+    items.c.job_id,
+    items.c.pending,
+    items.c.label,
+    items.c.item,
+    sqlite_where=IS_OPEN_AND_TROUBLED,
+    postgresql_where=IS_OPEN_AND_TROUBLED,
+)
 
 # What holds for an item on all of its dates.
 flags = sa.Table(

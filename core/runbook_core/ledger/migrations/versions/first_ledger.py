@@ -97,11 +97,25 @@ def upgrade(op: Operations) -> None:
         postgresql_where=sa.text("label = '-'"),
     )
     op.create_index(
+        "runbook_items_debt",
+        "runbook_items",
+        ["job_id", "incurred_tick"],
+        sqlite_where=sa.text("pending > 0 AND reason IS NOT NULL"),
+        postgresql_where=sa.text("pending > 0 AND reason IS NOT NULL"),
+    )
+    op.create_index(
         "runbook_items_open",
         "runbook_items",
         ["job_id", "label", "item"],
         sqlite_where=sa.text("pending > 0"),
         postgresql_where=sa.text("pending > 0"),
+    )
+    op.create_index(
+        "runbook_items_troubled",
+        "runbook_items",
+        ["job_id", "pending", "label", "item"],
+        sqlite_where=sa.text("pending > 0 AND troubled"),
+        postgresql_where=sa.text("pending > 0 AND troubled"),
     )
     op.create_table(
         "runbook_jobs",

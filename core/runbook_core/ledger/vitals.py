@@ -1,0 +1,73 @@
+"""What status and the watch ask of a job. None of it reads an item that is closed."""
+
+from typing import Any
+
+import sqlalchemy as sa
+
+from runbook_core.decide.verdict import Status
+from runbook_core.ledger import items, periods, runs, tables
+from runbook_core.ledger.database import Transaction
+from runbook_core.ledger.periods import PeriodRecord
+from runbook_core.ledger.runs import RunRecord
+from runbook_core.ledger.tables import IS_OPEN_AND_TROUBLED, IS_OPEN_DEBT
+
+GOOD: tuple[Status, ...] = ("success", "partial", "not_due")
+BAD: tuple[Status, ...] = ("failed", "aborted")
+
+_run = tables.runs.c
+IS_FINISHED = _run.status.is_not(None)
+IS_SCHEDULED = ~_run.backfill & (_run.kind != "maintenance")
+IS_GOOD = _run.status.in_(GOOD)
+IS_MAINTENANCE = _run.kind == "maintenance"
+DID_WORK = _run.held_lease & (_run.kind == "work") & IS_FINISHED
+HAS_DONE_ITEMS = DID_WORK & ~_run.counts.contains('"done": 0')
+
+HAS_A_HOLD: tuple[items.Condition, ...] = (IS_OPEN_AND_TROUBLED, tables.items.c.detail.contains('"hold"'))
+
+
+def newest_run(tx: Transaction, job_id: int, *conditions: sa.ColumnElement[bool]) -> RunRecord | None:
+    return next(iter(runs.matching(tx, _run.job_id == job_id, *conditions, limit=1)), None)
+
+
+def good_run_due_last(tx: Transaction, job_id: int) -> RunRecord | None:
+    """By its scheduled time: running an old time again covers nothing new."""
+    good = (_run.job_id == job_id, IS_SCHEDULED, IS_GOOD)
+    run_id = tx.execute(sa.select(_run.run_id).where(*good).order_by(_run.at.desc(), _run.id.desc()).limit(1)).scalar()
+    return runs.find(tx, run_id)
+
+
+def verdicts_after(tx: Transaction, job_id: int, serial: int) -> list[RunRecord]:
+    """The good and bad runs that were stored after this one, oldest first."""
+    return runs.matching(tx, _run.job_id == job_id, _run.id > serial, _run.status.in_((*GOOD, *BAD)))[::-1]
+
+
+def done_by_runs(tx: Transaction, job_id: int, label: str) -> int:
+    """A queue's items have no date, so a date's count is that of its runs."""
+    return sum(
+        (run.counts or {})["done"] for run in runs.matching(tx, _run.job_id == job_id, _run.label == label, DID_WORK)
+    )
+
+
+def listed_between(tx: Transaction, job_id: int, after: str, before: str) -> list[PeriodRecord]:
+    period = tables.periods.c
+    return periods.matching(tx, job_id, period.label > after, period.label < before, period.state == "listed")
+
+
+def oldest_debt_tick(tx: Transaction, job_id: int) -> int | None:
+    oldest = sa.select(sa.func.min(tables.items.c.incurred_tick)).where(tables.items.c.job_id == job_id, IS_OPEN_DEBT)
+    return tx.execute(oldest).scalar()
+
+
+def incurred_before(tick: int) -> tuple[items.Condition, ...]:
+    return IS_OPEN_DEBT, tables.items.c.incurred_tick < tick
+
+
+def definition_changes(tx: Transaction, job_id: int) -> list[Any]:
+    """Rows of `at` and `data`, newest first."""
+    event = tables.events.c
+    query = sa.select(event.at, event.data).where(event.job_id == job_id, event.item == "", event.kind == "change")
+    return list(tx.execute(query.order_by(event.id.desc())))
+
+
+def stored_before(run: RunRecord) -> sa.ColumnElement[bool]:
+    return _run.id < run.id

@@ -1,0 +1,1 @@
+"""Noticing what a run can't report by itself, and telling someone."""

@@ -1,0 +1,170 @@
+"""The watch over one job: its status, as events."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from runbook_core.ledger import jobs, vitals
+from runbook_core.ledger.database import Ledger, LedgerLocation, ledger_at
+from runbook_core.ledger.runs import RunRecord
+from runbook_core.report.build import stored_report
+from runbook_core.report.fixes import at_ledger, command
+from runbook_core.watch import acks
+from runbook_core.watch.failures import Streak
+from runbook_core.watch.loop import Watch
+from runbook_core.watch.problem import Problem, ProblemKind
+from runbook_core.watch.recovery import Recovery
+from runbook_core.watch.routes import Alerts
+from runbook_core.watch.status import JOB, Inspection, JobStatus
+from runbook_core.watch.tick import Event, Reading, Tick
+from runbook_core.watch.wording import counted, moment, some_of
+
+MAX_GROUPS = 5
+"""The most problems that one alert spells out."""
+
+_TITLES: dict[ProblemKind, str] = {
+    "suspended": "suspended",
+    "silence": "silent",
+    "low count": "low count",
+    "quarantine": "items in quarantine",
+    "outcome unknown": "outcome unknown",
+    "vanished": "outputs have vanished",
+    "missed dates": "dates were missed",
+    "aged debt": "aged debt",
+    "route blocked": "an alert route is blocked",
+}
+
+
+def watch_job(
+    job: str, ledger: LedgerLocation = None, *, alerts: Alerts = (), recover: Callable[[Recovery], object] | None = None
+) -> Tick:
+    """One tick: send `alerts` what is due to each, and call `recover` once for each step that a crash needs."""
+    with ledger_at(ledger) as found:
+        return JobWatch(job, found, alerts, recover).tick()
+
+
+class JobWatch(Watch):
+    _kind = JOB
+    _creates_ledger = False
+
+    def __init__(
+        self, job: str, ledger: Ledger, alerts: Alerts, recover: Callable[[Recovery], object] | None = None
+    ) -> None:
+        with ledger.open().read() as tx:
+            record = jobs.named(tx, job)
+        self._opened = ledger
+        remind_every = record.constants.remind_every
+        super().__init__(
+            record.name,
+            self._runs_and_open_items,
+            ledger=ledger,
+            alerts=alerts,
+            action=recover,
+            remind_every=remind_every,
+        )
+
+    def _runs_and_open_items(self, cursor: Mapping[str, Any] | None) -> Reading:
+        with self._opened.read() as tx:
+            job = jobs.named(tx, self.subject)
+            look = Inspection(tx, job)
+            status, alerts = look.status(), _Alerts(look)
+            place = {"run": look.settled(), "date": look.good and look.good.label, "members": _members(status)}
+            before = cursor or place
+            events = [
+                *map(alerts.of_failures, look.streaks(before["run"])),
+                *alerts.of_problems(status, before["members"]),
+                *alerts.of_dates_between(before["date"], place["date"], status),
+            ]
+            if maintenance := acks.untested(tx, job):
+                events.append(alerts.test(maintenance))
+        if maintenance and self._routes and job.state.test_alert_at is None:
+            acks.expect_ack(self._opened, job.name)
+        return Reading(
+            _result(status),
+            events,
+            place,
+            summary=f"run {status.last_run_id or 'none'}, {counted(len(status.problems), 'problem')}",
+            request=status.recovery,
+            next=at_ledger(status.problems[0].fix, self._opened) if status.problems else None,
+        )
+
+
+class _Alerts:
+    """Each text is enough to work the incident from."""
+
+    def __init__(self, look: Inspection) -> None:
+        self._look, self._job, self._ledger = look, look.job, look.tx.ledger
+
+    def of_failures(self, streak: Streak) -> Event:
+        problem, key = streak.problem(self._job), f"failure {streak.runs[0].run_id}"
+        title, details = f"a run {problem.kind}", list(self._from_report(streak.runs[-1], problem))
+        problem = replace(problem, evidence="\n".join(filter(None, [problem.evidence, *details])))
+        if mender := streak.ended_by:
+            problem = replace(problem, fix=f"# none needed: run {mender.run_id} has since ended as {mender.status}")
+            return self._event(key, f"{title}, and a later one worked", [problem])
+        return replace(self._event(key, title, [problem]), lasting=True)
+
+    def of_problems(self, status: JobStatus, known: Mapping[str, Sequence[str]]) -> Iterator[Event]:
+        for kind, title in _TITLES.items():
+            if problems := [problem for problem in status.problems if problem.kind == kind]:
+                told = set(known.get(kind, ()))
+                problems.sort(key=lambda problem: told.issuperset(problem.members))
+                new = [member for problem in problems for member in problem.members if member not in told]
+                lead = f"New since the last alert: {some_of(new)}." if told and new else ""
+                if kind == "silence":
+                    problems += [warning for warning in status.warnings if warning.kind == "not checked"]
+                event = self._event(kind, title, problems, lead)
+                yield replace(event, lasting=True, changed=bool(new), remind=kind != "aged debt")
+
+    def of_dates_between(self, after: str | None, before: str | None, status: JobStatus) -> Iterator[Event]:
+        """A low date that a run caught up on, or that came and went between two ticks."""
+        if after and before and status.expect and not status.low_count and not self._job.queue:
+            dates = vitals.listed_between(self._look.tx, self._job.id, after, before)
+            counts = ((date.label, date.counts) for date in dates if date.counts and not date.counts["queued"])
+            if low := list(filter(None, (self._look.shortfall(label, count["done"]) for label, count in counts))):
+                yield self._event(f"low count before {before}", "low count on an earlier date", low)
+
+    def test(self, maintenance: RunRecord) -> Event:
+        sent = moment(maintenance.started_at, self._job.constants.display_timezone)
+        hours = self._job.constants.ack_within.total_seconds() / 3600
+        text = f"This is the test alert of the maintenance run at {sent}. Say within {hours:g} h that it reached you."
+        problem = Problem("test alert", text, command("ack", self._job.name))
+        return self._event(f"test {maintenance.run_id}", "test alert", [problem])
+
+    def _from_report(self, run: RunRecord, problem: Problem) -> Iterator[str]:
+        if (report := stored_report(self._look.tx, run.run_id)) is None:
+            return
+        if report.counts.listed:
+            yield f"Items of {run.label}: {report.counts}"
+        if report.debts:
+            yield f"Owed: {some_of(debt.item for debt in report.debts)}{', among others' * ('debts' in report.omitted)}"
+        errors = {failure.signature: failure for failure in reversed(report.failures) if failure.errors}
+        for failure in list(errors.values())[:MAX_GROUPS]:
+            if failure.errors[-1] not in problem.evidence:
+                yield f"{failure.output} of {failure.item or 'the run'}: {failure.errors[-1]}"
+
+    def _event(self, key: str, title: str, problems: list[Problem], lead: str = "") -> Event:
+        job, more = self._job, len(problems) - MAX_GROUPS
+        blocks = [
+            f"Job {job.name}, owned by {job.owner}.",
+            lead,
+            *(problem.spelled(self._ledger) for problem in problems[:MAX_GROUPS]),
+            f"And {more:,} more of other kinds." * (more > 0),
+            f"Status: {at_ledger(command('status', job.name), self._ledger)}",
+        ]
+        return Event(key, f"{job.name}: {title}", "\n\n".join(filter(None, blocks)))
+
+
+def _members(status: JobStatus) -> dict[str, list[str]]:
+    members: defaultdict[str, list[str]] = defaultdict(list)
+    for problem in status.problems:
+        if problem.members:
+            members[problem.kind] += problem.members
+    return {kind: sorted(found) for kind, found in members.items()}
+
+
+def _result(status: JobStatus) -> str:
+    run = f"run {status.last_run_id} ended as {status.last_status}" if status.last_run_id else "no finished run"
+    kinds = ", ".join(dict.fromkeys(problem.kind for problem in status.problems))
+    return f"{run}; {f'open: {kinds}' if kinds else 'no open problem'}"
