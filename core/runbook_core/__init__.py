@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from runbook_core.contract.constants import Constants as Constants
     from runbook_core.contract.errors import DefinitionError as DefinitionError
     from runbook_core.contract.errors import LedgerError as LedgerError
+    from runbook_core.contract.errors import LedgerUnavailable as LedgerUnavailable
     from runbook_core.contract.errors import RunbookError as RunbookError
     from runbook_core.contract.items import Item as Item
     from runbook_core.contract.periods import Period as Period
@@ -20,8 +21,16 @@ if TYPE_CHECKING:
     from runbook_core.contract.skips import claim_schema as claim_schema
     from runbook_core.contract.target import Piece as Piece
     from runbook_core.contract.target import Target as Target
+    from runbook_core.ledger.actions import release as release
+    from runbook_core.ledger.actions import resolve as resolve
+    from runbook_core.ledger.actions import resume as resume
+    from runbook_core.ledger.actions import write_off as write_off
     from runbook_core.ledger.database import Ledger as Ledger
+    from runbook_core.report.dates import repaid_dates as repaid_dates
+    from runbook_core.report.dates import report_for as report_for
+    from runbook_core.report.dates import report_of_key as report_of_key
     from runbook_core.report.loading import load_report as load_report
+    from runbook_core.report.markdown import escaped as escaped
     from runbook_core.report.model import Report as Report
     from runbook_core.report.summary import Summary as Summary
     from runbook_core.run.attempt import Attempt as Attempt
@@ -44,14 +53,17 @@ if TYPE_CHECKING:
 # Names load when first used: an engine imports us each time that it parses a file, and so does every command.
 _HOMES = {
     "contract.constants": ["Constants"],
-    "contract.errors": ["DefinitionError", "LedgerError", "RunbookError"],
+    "contract.errors": ["LedgerUnavailable", "DefinitionError", "LedgerError", "RunbookError"],
     "contract.items": ["Item"],
     "contract.periods": ["Period"],
     "contract.signals": ["AbandonItem", "AbortRun", "CeilingReached", "ConnectionLost", "NeedsHuman", "NotDelivered"],
     "contract.skips": ["claim", "claim_schema"],
     "contract.target": ["Piece", "Target"],
+    "ledger.actions": ["release", "resolve", "resume", "write_off"],
     "ledger.database": ["Ledger"],
+    "report.dates": ["repaid_dates", "report_for", "report_of_key"],
     "report.loading": ["load_report"],
+    "report.markdown": ["escaped"],
     "report.model": ["Report"],
     "report.summary": ["Summary"],
     "run.attempt": ["Attempt", "Cancellation", "Retry", "Sharded"],

@@ -4,13 +4,25 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from runbook_core.contract.constants import Constants
+from runbook_core.contract.dates import parse_when
 from runbook_core.contract.errors import DefinitionError, did_you_mean
 from runbook_core.contract.schedule import Schedule
 from runbook_core.contract.steps import Function, StepOptions
+from runbook_core.contract.text import cut, plain
 from runbook_core.decide.masking import Masker, secret_values
 from runbook_core.runbook import Runbook
 
-__all__ = ["Masker", "Schedule", "error_text", "runbook_around", "secret_values", "split_keywords"]
+__all__ = [
+    "Masker",
+    "Schedule",
+    "cut",
+    "error_text",
+    "parse_when",
+    "plain",
+    "runbook_around",
+    "secret_values",
+    "split_keywords",
+]
 
 _JOB_KEYWORDS = {"schedule", "owner", "version", *Constants.model_fields}
 _OUTPUT_KEYWORDS = {*StepOptions.__annotations__, "output_version"} - {"name", "version", "after", "required"}
