@@ -16,6 +16,10 @@ class LedgerError(RunbookError):
     """The ledger can't be used."""
 
 
+class NoLedger(LedgerError):
+    """No run has created the ledger yet."""
+
+
 class LedgerUnavailable(LedgerError):
     """The ledger did not answer, or could not write. Waiting may cure it."""
 

@@ -6,6 +6,9 @@ import socket
 
 from runbook_core.decide.error_chain import Link
 
+LOST_LOCK = "lost lock"
+"""The one smell that speaks of a second writer, and so of wrong writes rather than missing ones."""
+
 # For each smell, the codes and the names of types that carry it.
 _MARKS = {
     "disk full": (f"errno={errno.ENOSPC}", "sqlstate=53100", "sqlite_errorname=SQLITE_FULL"),
@@ -46,7 +49,8 @@ _PHRASES = {
     "corrupt database": "disk image is malformed",
     "resolver down": "temporary failure in name resolution",
     "network down": "network is unreachable",
-    "lost lock": "lock*no longer owned",
+    LOST_LOCK: "lock*no longer|lock*not owned|locknotowned|lock*was lost|lost*the lock|lease*was lost|leaselost"
+    "|lease*has expired|leaseidmismatch|producerfenced|has been fenced",
 }
 _CUES = [
     (phrase.partition("*")[0], phrase.replace("*", ".{0,120}?") if "*" in phrase else None, smell)

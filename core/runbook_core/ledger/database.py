@@ -12,7 +12,7 @@ from platformdirs import user_data_path
 from sqlalchemy.exc import DBAPIError, InterfaceError, NoSuchModuleError, OperationalError
 
 from runbook_core.contract.clock import Clock
-from runbook_core.contract.errors import DefinitionError, LedgerError, LedgerUnavailable
+from runbook_core.contract.errors import DefinitionError, LedgerError, LedgerUnavailable, NoLedger
 from runbook_core.decide.masking import Masker, secret_values
 from runbook_core.ledger.urls import database_url
 
@@ -124,7 +124,7 @@ class Ledger:
 
     def _check_file(self, path: Path, create: bool) -> None:
         if not create and not path.exists():
-            raise LedgerError(f"There is no ledger at {self}. A run creates it; name another with --ledger.")
+            raise NoLedger(f"There is no ledger at {self}. A run creates it; name another with --ledger.")
         if self._is_default:
             path.parent.mkdir(parents=True, exist_ok=True)
         elif not path.parent.is_dir():

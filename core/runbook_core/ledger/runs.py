@@ -28,6 +28,8 @@ class Memory:
     """The size of the plan, once it is stored."""
     labels: list[str] = field(default_factory=list)
     """The dates that it writes to."""
+    bad_entries: dict[str, list[str]] = field(default_factory=dict)
+    """For each date, the errors of the entries that its listing could not turn into items."""
     over_budget: bool = False
     worked_steps: list[str] = field(default_factory=list)
     worked_items: int = 0

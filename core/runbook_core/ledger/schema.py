@@ -5,7 +5,7 @@ from pathlib import Path
 import sqlalchemy as sa
 from tenacity import Retrying, retry_if_exception, stop_after_delay, wait_random
 
-from runbook_core.contract.errors import LedgerError
+from runbook_core.contract.errors import LedgerError, NoLedger
 from runbook_core.ledger.database import LOCK_WAIT_SECONDS, Ledger, Transaction
 from runbook_core.ledger.tables import FORMAT, VERSION_TABLE, metadata
 
@@ -18,7 +18,7 @@ def bring_up_to_date(ledger: Ledger, create: bool) -> None:
     if found == FORMAT:
         return
     if found is None and not create:
-        raise LedgerError(f"There is no ledger in {ledger}. A run creates it; name another with --ledger.")
+        raise NoLedger(f"There is no ledger in {ledger}. A run creates it; name another with --ledger.")
     if ledger.is_sqlite:
         _use_write_ahead_log(ledger)
     with ledger.write() as tx:

@@ -10,6 +10,7 @@ from runbook_core.contract.clock import utc
 from runbook_core.contract.errors import RunbookError, did_you_mean
 from runbook_core.contract.keys import UNDATED, unescape_id
 from runbook_core.contract.shape import name_of
+from runbook_core.decide.classes import CONFINED
 from runbook_core.decide.progress import State, decode
 from runbook_core.ledger import events, items, periods, runs
 from runbook_core.ledger.database import Transaction
@@ -18,7 +19,7 @@ from runbook_core.ledger.runs import RunRecord
 from runbook_core.ledger.tables import IS_OPEN
 from runbook_core.ledger.tallies import five_counts
 from runbook_core.report.entries import IS_DEBT, Entries
-from runbook_core.report.fixes import WHY, command, rerun
+from runbook_core.report.fixes import WHY, command, location, rerun
 from runbook_core.report.model import (
     MAX_LISTED,
     Blocker,
@@ -74,6 +75,7 @@ def build_report(
     """`run` must have its status and counts. `run_failure` is listed unless an item's failure already shows it."""
     lists = _Lists()
     lists.extend("blockers", job_blockers(tx, job))
+    lists.extend("failures", _bad_entries(run))
     _add_open_rows(lists, tx, job, run)
     if run_failure and not any(failure.failure_class == "A" for failure in lists.entries["failures"]):
         lists.entries["failures"].insert(0, run_failure)
@@ -87,6 +89,7 @@ def build_report(
         warnings=warnings,
         delivered=sum(delivered.values()),
         next=next_step(tx, job),
+        ledger=location(tx.ledger),
         omitted={
             name: n - len(lists.entries[name]) for name, n in lists.totals.items() if n > len(lists.entries[name])
         },
@@ -175,9 +178,15 @@ class _Lists:
                 self.entries[name].append(entry)
 
 
+def _bad_entries(run: RunRecord) -> Iterator[Failure]:
+    for label, errors in run.memory.bad_entries.items():
+        about = {"business_date": label, "output": "listing", "failure_class": "B", "question": CONFINED}
+        yield from (Failure.model_validate({**about, "item": None, "errors": [error]}) for error in errors)
+
+
 def _add_open_rows(lists: _Lists, tx: Transaction, job: JobRecord, run: RunRecord) -> None:
     """Rows with a story of their own come first, so that a cut drops those that merely weren't reached."""
-    entries = Entries(tx, job)
+    entries = Entries(tx, job, run)
     for row, results, troubles in entries.troubled():
         lists.extend("failures", entries.failures(row, troubles, run.run_id))
         lists.extend("held", entries.held(row, troubles))

@@ -11,6 +11,7 @@ from runbook_core.decide.progress import Pending, Results, Troubles, decode, las
 from runbook_core.ledger import items, runs
 from runbook_core.ledger.database import Transaction
 from runbook_core.ledger.jobs import JobRecord
+from runbook_core.ledger.runs import RunRecord
 from runbook_core.ledger.tables import IS_OPEN
 from runbook_core.report.fixes import WHY, command, rerun
 from runbook_core.report.model import Blocker, Debt, Failure, Held
@@ -21,8 +22,9 @@ IS_DEBT = (IS_OPEN, items.IS_ACCOUNTED)
 class Entries:
     """Reads one job's open rows within a transaction."""
 
-    def __init__(self, tx: Transaction, job: JobRecord) -> None:
-        self._tx, self._job = tx, job
+    def __init__(self, tx: Transaction, job: JobRecord, ending: RunRecord | None = None) -> None:
+        """`ending` is a run whose latest state isn't stored yet."""
+        self._tx, self._job, self._ending = tx, job, ending
         self._evidence_of = cache(self._run_evidence)
 
     def troubled(self, *conditions: items.Condition) -> Iterator[tuple[items.Row, Results, Troubles]]:
@@ -108,5 +110,5 @@ class Entries:
             yield Blocker.model_validate(about)
 
     def _run_evidence(self, run_id: str | None) -> str:
-        run = runs.find(self._tx, run_id)
+        run = self._ending if self._ending and self._ending.run_id == run_id else runs.find(self._tx, run_id)
         return (run and run.evidence) or f"run {run_id} ended before it was done"

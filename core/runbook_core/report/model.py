@@ -72,7 +72,7 @@ class Delivery(Part):
 
 
 class Failure(Part):
-    item: str | None = Field(description="Null for a failure of the whole run.")
+    item: str | None = Field(description="Null for a failure of the whole run, or of an entry that has no id.")
     business_date: str
     output: str = Field(description="The operation: an output, a follow-up, a gate or a phase of the run.")
     failure_class: FailureClass
@@ -180,6 +180,7 @@ class Report(Part):
     omitted: dict[str, int] = Field(default={}, description="For each list that was cut, how many entries it lacks.")
     next: str = Field(description="What the next run does first.")
     rerun: str = Field(description="The command that runs the job.")
+    ledger: str | None = Field(default=None, description="What its commands need as --ledger, without a password.")
 
     _tokens: tuple[str, str] | None = PrivateAttr(default=None)
 

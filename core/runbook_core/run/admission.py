@@ -58,7 +58,7 @@ def admit(ctx: Context) -> Rival | None:
         if waited >= (constants.turn_wait if patient else constants.lease_wait).total_seconds():
             return rival
         nap(ctx, (TURN_POLL_SECONDS if waited > 10 else POLL_SECONDS) * random.uniform(0.5, 1))
-        rival = ctx.read(partial(_rival, ctx)) or _compete(ctx)
+        rival = ctx.read(partial(rival_of, ctx)) or _compete(ctx)
     return None
 
 
@@ -120,7 +120,7 @@ def nap(ctx: Context, seconds: float = POLL_SECONDS) -> None:
         ctx.holder.confirm()
 
 
-def _rival(ctx: Context, tx: Transaction) -> Rival | None:
+def rival_of(ctx: Context, tx: Transaction) -> Rival | None:
     for lease in leases.live(tx, ctx.record.id, ctx.lease_name):
         if lease.run_id != ctx.run.run_id:
             holder = runs.find(tx, lease.run_id)
@@ -134,7 +134,7 @@ def _compete(ctx: Context) -> Rival | None:
         # Always the lease before the job, as in a holder's commits, or two could wait for each other.
         before = leases.lock(tx, ctx.lease_name)
         job = ctx.record = jobs.register(tx, ctx.job.name, ctx.job.definition())
-        if rival := _rival(ctx, tx):
+        if rival := rival_of(ctx, tx):
             return rival
         stored = runs.find(tx, ctx.run.run_id)
         if (stored and stored.status) or (not stored and job.state.suspended and ctx.attempt.mode != "reconcile"):

@@ -168,7 +168,9 @@ class Dispatcher(ABC):
                 task = self._tasks[position]
                 assert task
                 task.doing = task.doing or Doing()
-                self.advance(self._begin(position, task), scope)
-                self.settle(scope)
+                self.ready.append(self._begin(position, task))
+                while self.ready:
+                    self.advance(self.ready.popleft(), scope)
+                    self.settle(scope)
         except Halt:
             return

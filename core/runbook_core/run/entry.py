@@ -24,7 +24,7 @@ def enter(ctx: Context) -> Report | Retry | None:
         ctx.raise_if_cancelled()
         if state.suspended and mode != "reconcile":
             return finish_without_lease(ctx, "suspended", state.suspended, store=store)
-        if ctx.attempt.if_due and ctx.read(partial(_has_had_its_run, ctx)):
+        if ctx.attempt.if_due and ctx.read(partial(has_had_its_run, ctx)):
             return finish_without_lease(ctx, "not_due", "the latest scheduled time has had its run", store=False)
         try:
             preflight(ctx)
@@ -69,7 +69,7 @@ def _ledger_is_at_rest(ctx: Context, tx: Transaction) -> bool:
     return doubt_about(last_run_facts(tx, job)) is None
 
 
-def _has_had_its_run(ctx: Context, tx: Transaction) -> bool:
+def has_had_its_run(ctx: Context, tx: Transaction) -> bool:
     if ctx.run.backfill or (ctx.job.queue and ctx.job.schedule.cron is None):
         return False
     due_since = max(ctx.job.schedule.last_fire(ctx.at) or ctx.period.end, ctx.period.end)

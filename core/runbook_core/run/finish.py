@@ -159,9 +159,8 @@ def _status(
     if probed := [tag for tag in run.memory.broken_steps if run.memory.probes.get(tag)]:
         return "failed", f"The step {name_of(probed[0])} is still broken. {run.memory.broken_steps[probed[0]]}"
     scope = own_rows(job, run) if run.backfill else []
-    undone = items.matching(tx, job.id, IS_OPEN, *scope, limit=1) or (
-        not run.backfill and periods.in_state(tx, job.id, "due", "missed")
-    )
+    unlisted = run.memory.bad_entries or (not run.backfill and periods.in_state(tx, job.id, "due", "missed"))
+    undone = unlisted or items.matching(tx, job.id, IS_OPEN, *scope, limit=1)
     status, cause = verdict(states, anything_undone=bool(undone), tolerate=ctx.constants.tolerate)
     return "not_due" if idle and status == "success" else status, cause
 

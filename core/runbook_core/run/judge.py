@@ -8,6 +8,7 @@ from runbook_core.contract.shape import name_of
 from runbook_core.decide import classes
 from runbook_core.decide.progress import FailureClass, State
 from runbook_core.decide.selection import Task
+from runbook_core.decide.smells import LOST_LOCK
 from runbook_core.ledger import items, periods
 from runbook_core.run.calls import Scope
 from runbook_core.run.context import Abort, Context
@@ -37,6 +38,8 @@ class Judge:
         self.unproved: list[Incident] = []
         """Failures that no success has followed yet."""
         self.check_due: float | None = None
+        self.contested: dict[str, list[Incident]] = {}
+        """For each step, the class C failures since it last worked that say its lock is lost."""
         self._ctx, self._memory, self._constants = ctx, ctx.run.memory, ctx.constants
         self._suspects, self._ailing = suspects, ailing
         self._streak: dict[str, Incident] = {}
@@ -124,9 +127,22 @@ class Judge:
             self.check_due = self._checked_at + 1
         if confined == "C":
             self._count_minor(incident)
+            if incident.symptom.shared == LOST_LOCK:
+                self._count_lost_lock(incident)
         elif trouble.attempts == 1 and not self._is_suspect(incident.task):
             self._streak.setdefault(incident.task.token, incident)
-            self.wants_trial |= len(self._streak) >= self._constants.trial_after or incident.symptom.shared is not None
+            smells_shared = incident.symptom.shared is not None and not incident.symptom.throttled
+            self.wants_trial |= smells_shared or len(self._streak) >= self._constants.trial_after
+
+    def _count_lost_lock(self, incident: Incident) -> None:
+        """One may be the item's own lock. If the next items lose theirs too, another instance is live."""
+        lost = self.contested.setdefault(incident.tag, [])
+        lost.append(incident)
+        if len(lost) > self._constants.trial_size:
+            abort = Abort(
+                self._what_failed(lost[0]), name_of(incident.tag), question=classes.WRONG_WRITE, curable=False
+            )
+            self._convict(abort, lost, f"{len(lost)} items in a row found a lock lost, so there is a second writer")
 
     def _count_minor(self, incident: Incident) -> None:
         tag, memory = incident.tag, self._memory

@@ -16,6 +16,7 @@ from runbook_core.decide.symptoms import read_error
 from runbook_core.run.calls import Scope, gathered
 from runbook_core.run.context import Abort, Context
 
+MAX_BAD_ENTRIES = 100
 MAX_ID_CHARS = 512
 MAX_TOKEN_BYTES = 2048
 """PostgreSQL can't index much more."""
@@ -33,6 +34,7 @@ def list_items(ctx: Context, scope: Scope, label: str, period: Period) -> Listin
     if label in ctx.listings:
         return ctx.listings.pop(label)
     limit = ctx.constants.max_items
+    bad: list[tuple[int, Exception]] = []
     try:
         if label == ctx.own_label and ctx.attempt.items is not None:
             source: Any = ctx.attempt.items
@@ -45,12 +47,18 @@ def list_items(ctx: Context, scope: Scope, label: str, period: Period) -> Listin
             source = scope.call(ctx.caller.bind(ctx.job.listing), timed=False)
         if inspect.isasyncgen(source):
             source = scope.invoke(partial(gathered, source, limit + 1), timed=False)
-        listing: Listing = scope.invoke(partial(_by_token, source, limit), timed=False)
+        listing: Listing = scope.invoke(partial(_by_token, source, limit, bad), timed=False)
     except Exception as error:
         symptom = read_error(error, ctx.mask)
         cause = f"Listing the items of {period.label} failed: {symptom.text.removeprefix('DefinitionError: ')}"
         curable = not isinstance(error, DefinitionError | AbortRun | NeedsHuman)
         raise Abort(cause, "listing", curable=curable, retry_after=symptom.retry_after) from None
+    ctx.run.memory.bad_entries.pop(label, None)
+    if bad:
+        errors = [f"Entry {number} of the listing: {ctx.error_text(error)}" for number, error in bad]
+        if len(bad) > ctx.constants.tolerate * (len(bad) + len(listing)):
+            raise Abort(f"{len(bad)} entries of {period.label} can't be read. {errors[0]}", "listing", curable=False)
+        ctx.run.memory.bad_entries[label] = errors
     if not listing and not ctx.job.queue and not ctx.constants.allow_empty:
         cause = f"The listing for {period.label} is empty. If that can be right, set allow_empty=True."
         raise Abort(cause, "listing", curable=False)
@@ -70,19 +78,28 @@ def look_up(ctx: Context, scope: Scope, token: str, period: Period) -> Item | No
     return item
 
 
-def _by_token(source: Any, limit: int) -> Listing:
+def _by_token(source: Any, limit: int, bad: list[tuple[int, Exception]]) -> Listing:
     if isinstance(source, str | bytes | Mapping) or hasattr(source, "columns") or not isinstance(source, Iterable):
         raise DefinitionError(f"A listing must yield or return items or ids, not a {type(source).__name__}.")
     listing: Listing = {}
     for entry in islice(source, limit + 1):
-        item = entry if isinstance(entry, Item) else Item(entry)
+        if isinstance(entry, Item):
+            item = entry
+        elif not isinstance(entry, Exception):
+            item = Item(entry)
+        elif len(bad) < MAX_BAD_ENTRIES:
+            # A yielded error is one entry's own. One that is raised leaves it unknown what the run owes.
+            bad.append((len(listing) + len(bad) + 1, entry))
+            continue
+        else:
+            raise DefinitionError(f"More than {MAX_BAD_ENTRIES} of its entries can't be read.") from entry
         token = escape_id(item.id)
         if token in listing:
             raise DefinitionError(f"Two items have the id {item.id!r}.")
         if not 0 < len(token) <= MAX_ID_CHARS:
             _check_length(item.id, token)
         listing[token] = item
-    if len(listing) > limit:
+    if len(listing) + len(bad) > limit:
         raise DefinitionError(f"It has more than {limit:,} items. If it isn't endless, raise max_items.")
     return listing
 

@@ -56,7 +56,7 @@ def draft_plan(ctx: Context, *, keep_listing: bool = False) -> Plan:
     for period in indebted:
         due = _load(ctx, period.label, period, IS_OPEN, items.IS_DUE)
         tasks += _matched(ctx, due, *_other_listing(ctx, period.label, period))
-    plan.is_news = bool(tasks or plan.listed or plan.unlistable or plan.too_old)
+    plan.is_news = bool(tasks or plan.listed or plan.unlistable or plan.too_old or ctx.run.memory.bad_entries)
     plan.tasks, plan.over_budget = within_budget(_ordered(_workable(ctx, plan, tasks)), ctx.constants.budget)
     return plan
 
@@ -103,6 +103,9 @@ def store_plan(ctx: Context, plan: Plan) -> None:
         periods.update(tx, job_id, [period.label for period in plan.listed], run_id=run.run_id, **listed)
         for period, problem in plan.unlistable.items():
             periods.update(tx, job_id, [period.label], problem=problem)
+        for label, errors in memory.bad_entries.items():
+            # It stays due, so that later runs list it again and pick up the mended entries.
+            periods.update(tx, job_id, [label], state="due", problem="\n".join(errors[:5]))
         too_old = {"state": "closed", "problem": "superseded"} if ctx.constants.supersede else {"state": "missed"}
         periods.update(tx, job_id, [period.label for period in plan.too_old], **too_old)
         if not run.backfill and can_list(ctx, ctx.own_label):
@@ -160,28 +163,32 @@ def _dates_due(ctx: Context, tx: Transaction) -> tuple[list[Period], list[Period
 
 def _own_tasks(ctx: Context, plan: Plan, known: periods.PeriodRecord | None, keep_listing: bool) -> list[Task]:
     """The run's own date is listed every time, so that items which came late are picked up."""
-    label, period, job_id = ctx.own_label, ctx.period, ctx.record.id
+    label, period = ctx.own_label, ctx.period
     listing = list_items(ctx, ctx.scope, label, period)
     if keep_listing:
         ctx.listings[label] = dict(listing)
-    if not ctx.job.queue and (known is None or known.state != "listed"):
+    if not ctx.job.queue and (known is None or known.state != "listed" or known.shape != ctx.shape.signature):
         plan.listed.append(period)
-        return _new_tasks(ctx, label, period, listing)
     tasks = []
     if ctx.run.kind == "work":
         tasks = _matched(ctx, _load(ctx, label, period, IS_OPEN, items.IS_DUE), listing, None)
         if known and known.shape != ctx.shape.signature:
-            plan.listed.append(period)
             done = _load(ctx, label, period, items.IS_CLOSED, items.in_state(State.DONE))
             tasks += _matched(ctx, [t for t in done if t.token in listing and _can_advance(ctx, t)], listing, None)
-    for batch in items.batches(list(listing)):
-        seen = ctx.read(lambda tx: items.tokens(tx, job_id, items.on_date(label), items.among(tx, batch)))  # noqa: B023
-        for token in filter(None, seen.split("|")):
-            del listing[token]
     return tasks + _new_tasks(ctx, label, period, listing)
 
 
 def _new_tasks(ctx: Context, label: str, period: Period, listing: Listing) -> list[Task]:
+    """For the listed items that the ledger doesn't have. Uses the listing up."""
+
+    def forget_known(tx: Transaction) -> None:
+        if items.matching(tx, ctx.record.id, items.on_date(label), limit=1):
+            for batch in items.batches(list(listing)):
+                known = items.tokens(tx, ctx.record.id, items.on_date(label), items.among(tx, batch))
+                for token in filter(None, known.split("|")):
+                    del listing[token]
+
+    ctx.read(forget_known)
     wait = wait_began(period, None, None, queue=ctx.job.queue)
     return [Task(token, item, label, period, wait) for token, item in listing.items()]
 

@@ -263,6 +263,8 @@ class Worker(Dispatcher):
             self.judge.worked(task, doing.failures_before)
         if self._memory.broken_steps and not self.judge.abort:
             self._memory.broken_steps.pop(step.tag, None)
+        if self.judge.contested:
+            self.judge.contested.pop(step.tag, None)
         if self._pacer.interval:
             self._pacer.succeeded()
         if step is not self.steps[-1] and (step.unchecked or self._careful):
