@@ -1,11 +1,13 @@
 """What the adapters of all engines need from the core, besides `Runbook` and its passes."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from typing import Any
 
 from runbook_core.contract.constants import Constants
 from runbook_core.contract.dates import parse_when
 from runbook_core.contract.errors import DefinitionError, did_you_mean
+from runbook_core.contract.job import Job
 from runbook_core.contract.schedule import Schedule
 from runbook_core.contract.steps import Function, StepOptions
 from runbook_core.contract.text import cut, plain
@@ -41,14 +43,21 @@ def split_keywords(keywords: Mapping[str, Any], engine_names: Iterable[str]) -> 
 
 
 def runbook_around(
-    function: Function, name: str, items: Function | None, *, queue: bool = False, **keywords: Any
+    function: Function,
+    name: str,
+    items: Function | None,
+    *,
+    queue: bool = False,
+    extends: Runbook | None = None,
+    **keywords: Any,
 ) -> Runbook:
     """A job whose one output is `function`. With no `items`, each run is handed its list.
 
-    `version` is the runbook's, which changes no key. The output's is `output_version`.
+    `version` is the runbook's, which changes no key. The output's is `output_version`. Whatever else is declared on
+    `extends`, now or later, holds for this job too.
     """
     options = {key.removeprefix("output_"): keywords.pop(key) for key in _OUTPUT_KEYWORDS & keywords.keys()}
-    book = Runbook(name, **keywords)
+    book = _Extension(extends, name, **keywords) if extends else Runbook(name, **keywords)
     book.source = None
     if items is None:
         book.items_from_upstream(queue=queue)
@@ -63,3 +72,21 @@ def error_text(error: BaseException, secrets: Iterable[str]) -> str:
     from runbook_core.decide.symptoms import read_error
 
     return read_error(error, Masker(secrets)).text
+
+
+class _Extension(Runbook):
+    def __init__(self, base: Runbook, name: str, **keywords: Any) -> None:
+        super().__init__(name, **keywords)
+        self._base = base
+
+    def job(self) -> Job:
+        own, base = super().job(), self._base.job()
+        return replace(
+            own,
+            resources={**base.resources, **own.resources},
+            dependencies=(*base.dependencies, *own.dependencies),
+            lookup=own.lookup or base.lookup,
+            classifiers=(*base.classifiers, *own.classifiers),
+            gates=(*base.gates, *own.gates),
+            steps={**base.steps, **own.steps},
+        )

@@ -1,0 +1,28 @@
+"""`airflow runbook ...`: the `runbook` command, on the ledger that Airflow knows."""
+
+import argparse
+import os
+import sys
+from typing import Any
+
+
+def get_cli_commands() -> list[Any]:
+    from airflow.cli.cli_config import ActionCommand, Arg
+
+    words = Arg(("words",), nargs=argparse.REMAINDER, help="A command and its arguments. Give none to list them.")
+    return [ActionCommand("runbook", "Look at and act on the jobs in the runbook ledger", _run, [words])]
+
+
+def _run(arguments: argparse.Namespace) -> None:
+    from airflow_runbook.ledgers import find_outside_task
+    from runbook_core import RunbookError
+    from runbook_core.cli import main
+
+    words = arguments.words or ["--help"]
+    if "--help" not in words and not any(word.partition("=")[0] == "--ledger" for word in words):
+        try:
+            # Not as --ledger, which some commands lack and which would be printed with each fix.
+            os.environ["RUNBOOK_LEDGER"] = find_outside_task().url.render_as_string(hide_password=False)
+        except RunbookError as error:
+            sys.exit(f"Error: {error}")
+    main(words, prog_name="airflow runbook")
