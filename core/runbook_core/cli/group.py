@@ -1,5 +1,7 @@
 """The group of commands. Each is imported when it is asked for, so that looking at a ledger starts quickly."""
 
+import io
+import sys
 from importlib import import_module
 from typing import Any
 
@@ -8,14 +10,14 @@ import click
 from runbook_core.contract.errors import LedgerUnavailable, RunbookError, did_you_mean
 from runbook_core.contract.text import plain
 
-# Under each heading of the help, a command's name and the module that holds it.
-COMMANDS: dict[str, dict[str, str]] = {
-    "Run": {},
-    "Look": {},
-    "Act": {},
-    "Monitor": {},
+COMMANDS = {
+    "Run": ["run", "reconcile", "demo"],
+    "Look": ["status", "report", "debt", "item", "doc", "check", "serve"],
+    "Act": ["release", "resolve", "write-off", "resume", "ack", "prune"],
+    "Monitor": ["watch"],
 }
-_MODULES = {name: module for group in COMMANDS.values() for name, module in group.items()}
+_SHARED_MODULES = {"reconcile": "run", **dict.fromkeys(("release", "resolve", "write-off", "resume"), "act")}
+_MODULES = {name: _SHARED_MODULES.get(name, name) for names in COMMANDS.values() for name in names}
 
 
 class Refusal(click.ClickException):
@@ -65,3 +67,5 @@ class Commands(click.Group):
 @click.version_option(package_name="runbook-pack")
 def main() -> None:
     """Every item of a job is delivered once, or named with the reason why not."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # An id may hold what the terminal's encoding lacks.

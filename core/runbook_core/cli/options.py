@@ -4,21 +4,22 @@ import getpass
 import json
 import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
 import click
 
-from runbook_core.contract.errors import RunbookError
+from runbook_core.contract.errors import NoLedger, RunbookError
 from runbook_core.contract.text import plain
+from runbook_core.decide.masking import MASK
 from runbook_core.ledger import jobs
 from runbook_core.ledger.database import Ledger, Transaction
 from runbook_core.report.fixes import NO_REASON
 
 F = TypeVar("F", bound=Callable[..., Any])
+T = TypeVar("T")
 
 _GIVEN_LEDGER = "runbook.ledger"
-_HIDDEN_PASSWORD = "***"
 
 
 def _ledger(ctx: click.Context, _: click.Parameter, location: str | None) -> Ledger:
@@ -26,7 +27,7 @@ def _ledger(ctx: click.Context, _: click.Parameter, location: str | None) -> Led
         raise click.BadParameter("it is empty. Give a URL or a path, or leave the option out.")
     ledger = Ledger(location)
     if location is not None:
-        if ledger.url.password == _HIDDEN_PASSWORD:
+        if MASK in (ledger.url.password, *ledger.url.query.values()):
             ledger = _with_password(ledger)
         ctx.meta[_GIVEN_LEDGER] = ledger
     return ctx.with_resource(ledger)
@@ -38,7 +39,8 @@ def _with_password(pasted: Ledger) -> Ledger:
         return usual
     ask = sys.stdin.isatty() and "PGPASSWORD" not in os.environ
     typed = click.prompt(f"Password for {pasted}", "", hide_input=True, show_default=False, err=True) if ask else ""
-    return Ledger(pasted.url._replace(password=typed or None))
+    hidden = [name for name, value in pasted.url.query.items() if value == MASK]
+    return Ledger(pasted.url.difference_update_query(hidden)._replace(password=typed or None))
 
 
 ledger_option = click.option(
@@ -90,6 +92,33 @@ def job_named(tx: Transaction, typed: str | None) -> jobs.JobRecord:
     if not known:
         raise RunbookError(f"The ledger at {tx.ledger} has no job yet.")
     raise RunbookError(f"The ledger has {len(known)} jobs. Name one: {', '.join(job.name for job in known)}.")
+
+
+def job_and_item(tx: Transaction, names: Sequence[str], sweeping: str | None = None) -> tuple[jobs.JobRecord, str]:
+    """Reads `[JOB] ITEM`. `sweeping` names the flags that would do instead of an item."""
+    if len(names) > 2:
+        raise click.UsageError("Give a job and one item. Quote an id that has spaces.")
+    if names_no_item(tx, names):
+        raise click.UsageError(f"Name an item after the job{f', or give {sweeping}' if sweeping else ''}.")
+    return job_named(tx, names[0] if len(names) == 2 else None), names[-1]
+
+
+def names_no_item(tx: Transaction, names: Sequence[str]) -> bool:
+    """A lone word is an item, unless a job has that name."""
+    return not names or (len(names) == 1 and any(job.name.casefold() == names[0].casefold() for job in jobs.every(tx)))
+
+
+def read_if_known(ledger: Ledger, job: str, read: Callable[[Transaction, jobs.JobRecord], T]) -> T | None:
+    """For a command that can do without a ledger. One that `--ledger` names must exist: it may be mistyped."""
+    try:
+        ledger.open()
+    except NoLedger:
+        if given_ledger():
+            raise
+        return None
+    with ledger.read() as tx:
+        record = jobs.find(tx, job)
+        return read(tx, record) if record else None
 
 
 def echo(text: str) -> None:

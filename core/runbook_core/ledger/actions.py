@@ -17,6 +17,7 @@ from runbook_core.ledger import events, flags, items, jobs, leases, periods, tal
 from runbook_core.ledger.database import Ledger, Transaction
 from runbook_core.ledger.jobs import JobRecord
 from runbook_core.ledger.tables import IS_OPEN, actions
+from runbook_core.report.fixes import spelled_id
 
 ActionKind = Literal["release", "resolve", "write-off", "resume", "ack", "prune"]
 MAX_NOTE_CHARS = 2000
@@ -56,6 +57,8 @@ def release(
         record = jobs.named(tx, job, lock=True)
         subject = Subject(token=None if item is None else item_token(tx, record, item))
         if same_error:
+            if item is None:
+                raise RunbookError("Name the item whose error is meant.")
             held = (t for _, _, troubles in _open(tx, record, subject) for t in troubles.values())
             subject = Subject(signatures=sorted({t.signature for t in held if t.hold == "quarantined"}))
         return _act(tx, record, "release", who, why, subject, "is in quarantine")
@@ -107,7 +110,7 @@ def write_off(
     with ledger.open().write() as tx:
         record = jobs.named(tx, job, lock=True)
         subject = replace(_subject(tx, record, item, date, output), only="missed" if missed else None)
-        return _act(tx, record, "write-off", who, why, subject, "is owed")
+        return _act(tx, record, "write-off", who, why, subject, "was missed" if missed else "is owed")
 
 
 def resume(ledger: Ledger, job: str, *, who: str, why: str) -> Action:
@@ -153,8 +156,8 @@ def apply_waiting(tx: Transaction, job: JobRecord) -> None:
 
 
 def item_token(tx: Transaction, job: JobRecord, typed: str) -> str:
-    """The item that a person means, by its id or its token, or an error that suggests the nearest."""
-    for token in (escape_id(typed), escape_id(unescape_id(typed)), escape_id(typed.strip())):
+    """The item that a person means, by its id as it is or as commands spell it, or an error naming the nearest."""
+    for token in map(escape_id, filter(None, (spelled_id(typed), typed, typed.strip()))):
         if items.matching(tx, job.id, items.on_any_date(job.id), items.among(tx, [token]), limit=1):
             return token
     newest = UNDATED if job.queue else periods.listed_before(tx, job.id, "~") or UNDATED
@@ -173,6 +176,11 @@ def date_label(tx: Transaction, job: JobRecord, typed: str) -> str:
     if typed == UNDATED or periods.find(tx, job.id, typed):
         return typed
     return job.schedule.period_for(typed).label
+
+
+def is_unlisted(tx: Transaction, job: JobRecord, date: str) -> bool:
+    """Whether the date is owed as a whole, since no run has listed its items."""
+    return bool(_unlisted_dates(tx, job, "write-off", Subject(label=date_label(tx, job, date))))
 
 
 def _subject(tx: Transaction, job: JobRecord, item: str | None, date: str | None, output: str | None) -> Subject:

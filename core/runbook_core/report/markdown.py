@@ -1,26 +1,29 @@
 """The report as Markdown, in which users' text stays text."""
 
 import re
+from collections.abc import Iterable, Sequence
 
 from runbook_core.contract.text import plain
+from runbook_core.report.fixes import remedy
 from runbook_core.report.model import Report
 from runbook_core.report.problems import Section, outcomes, problems, summary_lines
 
-_PUNCTUATION = re.compile(r"[!-/:-@\[-`{-~]")
+_MARKUP = re.compile(
+    r"""[\\`*\[\]<>&|~#$@{}]
+    | (?<![^\W_])_ | _(?![^\W_])  # inside a word, an underscore is only that
+    | :(?=[^\s\d]) | (?<=www)\.   # bare links and emoji
+    | ^[-+=] | (?<=\d)[.)](?=\s|$)  # lists and rules""",
+    re.VERBOSE | re.IGNORECASE,
+)
 
 
 def as_markdown(report: Report) -> str:
     counts = dict(report.counts)
-    table = [
-        f"| {' | '.join(counts)} |",
-        "|" + " --: |" * len(counts),
-        f"| {' | '.join(f'{n:,}' for n in counts.values())} |",
-    ]
     blocks = [
         f"## {escaped(f'{report.job}, {report.business_date}: {report.status}')} (run `{report.run_id}`)",
         *([fenced(report.cause)] if report.cause else []),
-        "\n".join(table),
-        _bullets(summary_lines(report)),
+        table(list(counts), [[f"{count:,}" for count in counts.values()]], align="--:"),
+        bullets([*summary_lines(report), f"Runbook version {report.version}, owned by {report.owner}"]),
         *map(_section, [*problems(report), *outcomes(report)]),
         f"**Next run:** {escaped(report.next)}",
     ]
@@ -28,7 +31,7 @@ def as_markdown(report: Report) -> str:
 
 
 def escaped(text: str) -> str:
-    return _PUNCTUATION.sub(r"\\\g<0>", plain(text))
+    return _MARKUP.sub(r"\\\g<0>", plain(text).strip())
 
 
 def fenced(text: str, language: str = "text") -> str:
@@ -36,10 +39,22 @@ def fenced(text: str, language: str = "text") -> str:
     return f"{fence}{language}\n{plain(text, keep_newlines=True)}\n{fence}"
 
 
-def _bullets(lines: list[str]) -> str:
+def bullets(lines: Iterable[str]) -> str:
     return "\n".join(f"- {escaped(line)}" for line in lines)
 
 
+def table(head: Sequence[str], rows: Iterable[Sequence[str]], align: str = "--") -> str:
+    lines = [head, [align] * len(head), *([escaped(cell) for cell in row] for row in rows)]
+    return "\n".join(f"| {' | '.join(cells)} |" for cells in lines)
+
+
 def _section(section: Section) -> str:
-    blocks = [f"### {escaped(section.title)}", _bullets(list(section.facts)), *map(fenced, section.evidence)]
-    return "\n\n".join(filter(None, [*blocks, section.fix and f"Fix:\n\n{fenced(section.fix, 'sh')}"]))
+    blocks = [f"### {escaped(section.title)}", bullets(section.facts), *map(fenced, section.evidence)]
+    if section.fix:
+        command, remark, alternative = remedy(section.fix)
+        if command:
+            blocks += [f"Fix{f' ({escaped(remark)})' * bool(remark)}:", fenced(command, "sh")]
+        else:
+            blocks.append(f"Fix: {escaped(remark)}.")
+        blocks += ["Or:", fenced(alternative, "sh")] if alternative else []
+    return "\n\n".join(filter(None, blocks))

@@ -1,28 +1,37 @@
 """A report's problems as a reader wants them: worst first, alike ones together, each with its fix."""
 
-from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from typing import TypeVar
-from zoneinfo import ZoneInfo
+import shlex
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import groupby
 
 from runbook_core.contract.keys import UNDATED
-from runbook_core.contract.text import plain
+from runbook_core.contract.text import cut, plain
 from runbook_core.decide.selection import natural
-from runbook_core.report.fixes import WHY, command
+from runbook_core.report.fixes import WHY, at_ledger, command, rerun, source_of
+from runbook_core.report.groups import Entry, Group, gist, grouped
 from runbook_core.report.model import Blocker, Debt, Failure, Held, Repair, Report, Violation
+from runbook_core.report.wording import counted, date_span, first, id_list, moment, shown_id
 
-MAX_NAMED = 200
-"""The most ids that one problem spells out."""
-MAX_PROBLEMS = 20
-"""The most groups of one kind."""
+MAX_PROBLEMS = 12
+"""The most groups of one kind, and the most lines about other dates."""
+MAX_EVIDENCE_CHARS = 2000
 
-Entry = TypeVar("Entry", Blocker, Debt, Failure, Held, Repair, Violation)
+_NOUNS = {"failures": "failure", "blockers": "blocker", "held": "quarantined piece", "debts": "debt"}
+_WAITS_FOR = {
+    "needs human": "something to be supplied",
+    "outcome unknown": "the outcome of {} is unknown",
+    "vanished": "{} vanished from the target",
+    "unlisted item": "owed, but no longer listed",
+    "unlisted date": "a date can't be listed",
+    "missed dates": "dates were missed",
+    "suspended": "the job is suspended",
+}
 
 
 @dataclass(frozen=True)
 class Section:
-    """All of its text is plain: safe to print, but not yet escaped for Markdown or HTML."""
+    """Its text is not yet escaped for a terminal, Markdown or HTML. `fixes.remedy` takes the fix apart."""
 
     title: str
     facts: Sequence[str] = ()
@@ -31,173 +40,223 @@ class Section:
 
 
 def summary_lines(report: Report) -> list[str]:
-    zone = ZoneInfo(report.display_timezone)
-    start, end = (
-        f"{moment.astimezone(zone):%Y-%m-%d %H:%M}" for moment in (report.interval_start, report.interval_end)
-    )
-    passes = f", {report.passes} passes" * (report.passes > 1)
-    lines = [f"Interval {start} to {end} {zone.key}{passes}{', backfill' * report.backfill}"]
-    lines += [f"{_date_name(line.business_date)}: {line.counts}" for line in report.other_dates[-MAX_PROBLEMS:]]
-    if (hidden := report.total("other_dates") - MAX_PROBLEMS) > 0:
-        lines.append(f"and {hidden:,} older dates")
-    return lines
+    zone = report.display_timezone
+    interval = f"Interval {moment(report.interval_start, zone)} to {moment(report.interval_end, zone)} {zone}"
+    lines: list[tuple[int, str]] = []
+    for counts, alike in groupby(report.other_dates, key=lambda line: line.counts):
+        dates = [line.business_date for line in alike]
+        name = "Earlier runs" if dates == [UNDATED] else date_span(dates)
+        lines.append((len(dates), f"{name}{', each' * (len(dates) > 1)}: {counts}"))
+    shown = lines[-MAX_PROBLEMS:]
+    hidden = report.total("other_dates") - sum(count for count, _ in shown)
+    return [
+        interval + f", {report.passes} passes" * (report.passes > 1) + ", backfill" * report.backfill,
+        *(line for _, line in shown),
+        *[f"and {counted(hidden, 'other date')}"] * (hidden > 0),
+    ]
 
 
 def problems(report: Report) -> list[Section]:
-    explained: list[Held | Blocker | Failure] = [*report.held, *report.blockers, *report.failures]
-    named = {(entry.item, entry.business_date) for entry in explained}
-    unexplained = [debt for debt in report.debts if (debt.item, debt.business_date) not in named]
-    held = {(entry.item, entry.business_date, entry.output) for entry in report.held}
-    failures = [
-        failure for failure in report.failures if (failure.item, failure.business_date, failure.output) not in held
-    ]
-    escalated = [debt for debt in report.debts if debt.escalated]
+    backfilled = report.business_date if report.backfill else None
+    narrator = Narrator(report.job, report.owner, source_of(report.rerun), backfilled, report.omitted)
     found = [
-        *_groups(
-            report,
-            sorted(failures, key=lambda f: f.failure_class),
-            lambda f: (f.failure_class, f.output, f.signature),
-            _failed,
-        ),
-        *_groups(report, report.blockers, lambda b: (b.kind, b.output, _without_id(b), b.owner), _blocked),
-        *_groups(report, report.held, lambda h: (h.output, h.signature), _quarantined),
-        *_groups(report, unexplained, lambda d: (d.reason, tuple(d.outputs), d.incurred_by, d.evidence), _owed),
-        *_groups(report, escalated, lambda d: None, _escalated),
-        *_groups(report, report.violations, lambda v: (v.output, v.what), _violated),
-        *(Section("Warning", evidence=[warning]) for warning in report.warnings),
+        *narrator.open_work(report.blockers, report.held, report.debts, report.failures),
+        *narrator.violations(report.violations),
+        *map(narrator.warning, report.warnings),
     ]
-    if cut := [
-        f"{n:,} {name}" for name, n in report.omitted.items() if name in ("failures", "debts", "held", "blockers")
-    ]:
-        found.append(Section(f"Not listed here: {', '.join(cut)}", fix=command("debt", report.job)))
-    return found
+    if cut_lists := [name for name in _NOUNS if report.omitted.get(name)]:
+        totals = [
+            f"{len(getattr(report, name)):,} of {counted(report.total(name), _NOUNS[name])}" for name in cut_lists
+        ]
+        found.append(Section(f"This report lists only {', '.join(totals)}", fix=narrator.list_all))
+    return at_ledger_each(found, report.ledger)
 
 
 def outcomes(report: Report) -> list[Section]:
     """What went right, or was put right."""
-    found = list(_groups(report, report.repairs, lambda r: (r.before, r.after), _corrected))
-    if more := report.omitted.get("repairs"):
-        found.append(Section(f"Corrected {more:,} more rows"))
+    more_repairs = report.omitted.get("repairs", 0)
+    found = [_corrected(group) for group in grouped(report.repairs, lambda r: (r.before, r.after))]
+    if more_repairs:
+        found.append(Section(f"Corrected {more_repairs:,} more, {report.total('repairs'):,} in all"))
     if report.repaid:
-        lines = [f"{_date_name(r.business_date)}: {r.items:,} incurred by run {r.incurred_by}" for r in report.repaid]
-        found.append(Section(f"Repaid {_items(sum(r.items for r in report.repaid))}", _first(lines, MAX_PROBLEMS)))
-    if report.deliveries:
-        shown = report.deliveries[:3]
-        places = ([str(place) for place in d.locations.values() if place is not None] for d in shown)
-        names = (
-            d.item if d.business_date in (report.business_date, UNDATED) else f"{d.item} of {d.business_date}"
-            for d in shown
+        lines = [
+            f"{f'{r.business_date}: ' * (r.business_date != UNDATED)}{r.items:,} incurred by run {r.incurred_by}"
+            for r in report.repaid
+        ]
+        found.append(
+            Section(f"Repaid {counted(sum(r.items for r in report.repaid), 'debt')}", first(lines, MAX_PROBLEMS))
         )
-        lines = [plain(f"{name}: {', '.join(where) or 'done'}") for name, where in zip(names, places, strict=True)]
-        more = report.total("deliveries") - len(shown)
-        found.append(Section(f"Delivered {_items(report.delivered)}", lines + [f"and {more:,} more"] * (more > 0)))
+    # What a run that writes nothing finds done is among its corrections.
+    if report.deliveries and report.status not in ("reconcile_only", "maintenance"):
+        lines = []
+        for delivery in sorted(report.deliveries, key=lambda d: (d.business_date, natural(d.item)))[:3]:
+            date = f" of {delivery.business_date}" * (delivery.business_date not in (report.business_date, UNDATED))
+            lines.append(f"{shown_id(delivery.item)}{date}: {places(delivery.locations.values()) or 'done'}")
+        more = report.delivered - len(lines)
+        found.append(
+            Section(f"Delivered {counted(report.delivered, 'item')}", lines + [f"and {more:,} more"] * (more > 0))
+        )
     return found
 
 
-def _groups(
-    report: Report,
-    entries: Iterable[Entry],
-    likeness: Callable[[Entry], Hashable],
-    describe: Callable[[Report, list[Entry]], Section],
-) -> Iterator[Section]:
-    groups: defaultdict[Hashable, list[Entry]] = defaultdict(list)
-    for entry in entries:
-        groups[likeness(entry)].append(entry)
-    alike = list(groups.values())
-    yield from (describe(report, group) for group in alike[:MAX_PROBLEMS])
-    if rest := [entry for group in alike[MAX_PROBLEMS:] for entry in group]:
-        yield Section(f"And {len(rest):,} more of other kinds", _named(rest), fix=command("debt", report.job))
+def places(locations: Iterable[object]) -> str:
+    return ", ".join(plain(cut(str(place), 300)) for place in locations if place is not None)
 
 
-def _failed(report: Report, group: list[Failure]) -> Section:
-    first = group[0]
-    whom = f" for {_items(len(group))}" if first.item is not None else ""
-    tries = f", {len(first.errors)} attempts" * (len(first.errors) > 1)
-    title = f"Class {first.failure_class}: {first.output} failed{whom}{tries} ({first.question})"
-    return Section(title, _named(group), list(dict.fromkeys(first.errors)), _rerun(report))
+def at_ledger_each(sections: Iterable[Section], ledger: str | None) -> list[Section]:
+    return [replace(section, fix=section.fix and at_ledger(section.fix, ledger)) for section in sections]
 
 
-def _blocked(report: Report, group: list[Blocker]) -> Section:
-    first = group[0]
-    about = f", {_items(len(group))}" if first.item is not None else ""
-    step = f" of {first.output}" if first.kind in ("outcome unknown", "vanished") else ""
-    facts = _named(group) + [f"Where: {first.where}"] * bool(first.where)
-    fix = first.fix
-    if first.kind == "vanished" and len(group) > 1:
-        fix = command("resolve", report.job, None, "--vanished", "--delivered", WHY, " # or --not-delivered")
-    return Section(plain(f"Waits for {first.owner}: {first.kind}{step}{about}"), facts, [first.what], fix)
+@dataclass(frozen=True)
+class Narrator:
+    """Puts one job's entries into sections."""
+
+    job: str
+    owner: str
+    source: str | None
+    backfilled: str | None = None
+    cut_lists: Collection[str] = ()
+
+    @property
+    def list_all(self) -> str:
+        return command("debt", self.job, None, "--all", " # lists each one")
+
+    def open_work(
+        self, blockers: Sequence[Blocker], held: Sequence[Held], debts: Iterable[Debt], failures: Sequence[Failure] = ()
+    ) -> list[Section]:
+        """Each item and date stands under the one heading that says what to do about it. `debts` is read once."""
+        waiting: list[Blocker | Held] = [*blockers, *held]
+        pieces = {(entry.item, entry.business_date, entry.output) for entry in waiting}
+        failed = [f for f in failures if (f.item, f.business_date, f.output) not in pieces]
+        explained = {piece[:2] for piece in pieces} | {(f.item, f.business_date) for f in failed}
+        classes = {(f.item, f.output): f.failure_class for f in failures}
+        escalated = Group[Debt]()
+
+        def unexplained() -> Iterator[Debt]:
+            for debt in debts:
+                if debt.escalated:
+                    escalated.add(debt)
+                if (debt.item, debt.business_date) not in explained:
+                    yield debt
+
+        owed = grouped(unexplained(), lambda d: (d.reason, *d.outputs, gist(d.evidence, d.item)))
+        blocked = grouped(
+            blockers, lambda b: (b.kind, b.output, b.owner, gist(b.what, b.item), b.item is None and b.fix)
+        )
+        failed.sort(key=lambda failure: failure.failure_class)
+        return [
+            *(self._blocked(group) for group in blocked if group.first.kind == "suspended"),
+            *self._each(grouped(failed, lambda f: (f.failure_class, f.output, f.signature)), self._failed),
+            *self._each([group for group in blocked if group.first.kind != "suspended"], self._blocked),
+            *self._each(grouped(held, lambda h: (h.output, h.signature)), lambda g: self._quarantined(g, classes)),
+            *self._each(owed, self._owed),
+            *([self._escalated(escalated)] if escalated.examples else []),
+        ]
+
+    def violations(self, violations: Iterable[Violation]) -> list[Section]:
+        return self._each(grouped(violations, lambda v: (v.output, gist(v.what, v.item))), self._violated)
+
+    def warning(self, warning: str) -> Section:
+        text, is_ack, _ = warning.rpartition(f" If it arrived: {(ack := command('ack', self.job))}")
+        return Section("Warning", evidence=[text or warning], fix=f"{ack}  # if it arrived" if is_ack else None)
+
+    def _each(self, groups: list[Group[Entry]], describe: Callable[[Group[Entry]], Section]) -> list[Section]:
+        """When there are too many, the largest stay."""
+        kept = set(sorted(groups, key=lambda group: -group.size if group.size else -float("inf"))[:MAX_PROBLEMS])
+        sections = [describe(group) for group in groups if group in kept]
+        if rest := [group for group in groups if group not in kept]:
+            ids = set[str]().union(*(group.items for group in rest))
+            title = f"And {counted(len(rest), 'other problem')} of this sort, with {counted(len(ids), 'item')}"
+            sections.append(Section(title, [id_list(ids)], fix=self.list_all))
+        return sections
+
+    def _failed(self, group: Group[Failure]) -> Section:
+        failure = group.first
+        whom = f" for {group.extent(is_cut='failures' in self.cut_lists)}" if group.ids else ""
+        if not group.ids and group.count > 1:
+            whom = f" {group.count:,} times"
+        tries = f", {len(failure.errors)} attempts" * (len(failure.errors) > 1)
+        evidence = (
+            failure.errors if len(group.examples) == 1 else [*failure.errors, *(f.errors[-1] for f in group.examples)]
+        )
+        return Section(
+            f"Class {failure.failure_class}: {failure.output} failed{whom}{tries} ({failure.question})",
+            group.named(),
+            _distinct(evidence),
+            self._repay(group),
+        )
+
+    def _blocked(self, group: Group[Blocker]) -> Section:
+        blocker = group.first
+        about = f", {group.extent(is_cut='blockers' in self.cut_lists)}" if group.ids else ""
+        fix = blocker.fix
+        if blocker.kind == "needs human":
+            fix = self._repay(group, "once it is supplied")
+        elif blocker.kind == "vanished" and group.size > 1:
+            remark = " # or --not-delivered, to have all that vanished done again"
+            fix = command("resolve", self.job, None, "--vanished", "--delivered", WHY, remark)
+        elif group.size > 1:
+            fix = f"{fix}  # likewise for the other {group.size - 1:,}"
+        return Section(
+            plain(f"Waits for {blocker.owner}: {_WAITS_FOR[blocker.kind].format(blocker.output)}{about}"),
+            group.named()
+            + [plain(f"Where: {where}") for where in _distinct(b.where for b in group.examples if b.where)],
+            _distinct(b.what for b in group.examples),
+            fix,
+        )
+
+    def _quarantined(self, group: Group[Held], classes: Mapping[tuple[str | None, str], str]) -> Section:
+        held, alone = group.first, len(group.examples) == 1
+        found = classes.get((held.item, held.output))
+        extent = group.extent(is_cut="held" in self.cut_lists)
+        fix = held.fix if alone else command("release", self.job, held.item, "--same-error", WHY)
+        return Section(
+            f"Quarantined: {held.output} of {extent}{f' (class {found})' if found else ''}",
+            group.named(),
+            _distinct(h.error for h in group.examples),
+            f"{fix}  # once the cause is mended; until then no run tries {'it' if alone else 'them'}",
+        )
+
+    def _owed(self, group: Group[Debt]) -> Section:
+        debt, (run, *later) = group.first, group.runs
+        origin = f"Incurred by run {run}{f' and {len(later):,} more' * bool(later)}"
+        age = max(group.runs.values())
+        return Section(
+            f"Owed: {', '.join(debt.outputs)} of {group.extent(is_cut='debts' in self.cut_lists)} ({debt.reason})",
+            [*group.named(), origin + f", unpaid for {counted(age, 'run')}" * (age > 0)],
+            _distinct(d.evidence for d in group.examples),
+            self._repay(group, "" if debt.reason in ("unresolved prior run", "ceiling reached") else None),
+        )
+
+    def _escalated(self, group: Group[Debt]) -> Section:
+        debt, extent = group.first, group.extent(is_cut="debts" in self.cut_lists)
+        remark = " # only if it can never be delivered" + "; likewise for the others" * (group.size > 1)
+        return Section(
+            plain(f"Escalated to {self.owner}: {extent}, unpaid for up to {counted(max(group.runs.values()), 'run')}"),
+            group.named(),
+            fix=command("write-off", self.job, debt.item, WHY, remark, date=debt.business_date),
+        )
+
+    def _violated(self, group: Group[Violation]) -> Section:
+        step, evidence = group.first.output, _distinct(v.what for v in group.examples)
+        if step:
+            extent = group.extent(is_cut="violations" in self.cut_lists)
+            return Section(f"Violation in {step}, {extent}", group.named(), evidence, self._repay(group))
+        check = f"runbook check {shlex.quote(self.source)}  " if self.source else ""
+        return Section(
+            "Violation", (), evidence, f"{check}# add an entry to the job's changelog{' first' * bool(check)}"
+        )
+
+    def _repay(self, group: Group[Entry], when: str | None = None) -> str:
+        """A backfill works on its own date alone."""
+        date = self.backfilled if set(group.ids) <= {self.backfilled} else None
+        remarks = ["once the cause is mended" if when is None else when, "the next run also does it by itself"]
+        return f"{rerun(self.source, date)}  # {'; '.join(filter(None, remarks[: 2 if group.ids else 1]))}"
 
 
-def _quarantined(report: Report, group: list[Held]) -> Section:
-    first, ids = group[0], {entry.item for entry in group}
-    fix = first.fix if len(ids) == 1 else command("release", report.job, first.item, "--same-error", WHY)
-    classes = {f.failure_class for f in report.failures if f.item in ids and f.output == first.output}
-    title = f"Quarantined: {first.output} of {_items(len(ids))}{f' (class {min(classes)})' if classes else ''}"
-    return Section(title, _named(group), [first.error], fix)
+def _corrected(group: Group[Repair]) -> Section:
+    return Section(f"Corrected {group.extent()}: {group.first.before} -> {group.first.after}", group.named())
 
 
-def _owed(report: Report, group: list[Debt]) -> Section:
-    first = group[0]
-    origin = f"{first.reason}, run {first.incurred_by}, age {first.age}"
-    title = f"Owed: {', '.join(first.outputs)} of {_items(len(group))} ({origin})"
-    return Section(title, _named(group), [first.evidence], _rerun(report))
-
-
-def _escalated(report: Report, group: list[Debt]) -> Section:
-    title = f"Escalated to {report.owner}: {_items(len(group))} unpaid for up to {max(d.age for d in group)} runs"
-    fix = command(
-        "write-off", report.job, group[0].item, WHY, " # if it can never be delivered", date=group[0].business_date
-    )
-    return Section(plain(title), _named(group), fix=fix)
-
-
-def _violated(report: Report, group: list[Violation]) -> Section:
-    step = group[0].output
-    check = report.rerun.replace("runbook run", "runbook check", 1).partition(" --date")[0]
-    return Section(
-        f"Violation{f' in {step}' if step else ''}", _named(group), [group[0].what], _rerun(report) if step else check
-    )
-
-
-def _corrected(report: Report, group: list[Repair]) -> Section:
-    return Section(f"Corrected {_items(len(group))}: {group[0].before} -> {group[0].after}", _named(group))
-
-
-def _rerun(report: Report) -> str:
-    return f"{report.rerun}  # once the cause is mended, or let the next run repay it"
-
-
-def _without_id(blocker: Blocker) -> str:
-    return blocker.what.replace(blocker.item, "") if blocker.item else blocker.what
-
-
-def _named(entries: Sequence[Entry]) -> list[str]:
-    """A line for each run of dates that name the same ids."""
-    by_date: defaultdict[str, set[str]] = defaultdict(set)
-    for entry in entries:
-        if entry.item is not None:
-            by_date[entry.business_date or UNDATED].add(entry.item)
-    runs: list[list[str]] = []
-    for date in sorted(by_date):
-        if runs and by_date[runs[-1][0]] == by_date[date]:
-            runs[-1].append(date)
-        else:
-            runs.append([date])
-    lines = []
-    for dates in runs:
-        span = ", ".join(dates) if len(dates) <= 3 else f"{len(dates)} dates from {dates[0]} to {dates[-1]}"
-        ids = ", ".join(_first([plain(item) for item in sorted(by_date[dates[0]], key=natural)], MAX_NAMED))
-        lines.append(ids if span == UNDATED else f"{span}: {ids}")
-    return _first(lines, MAX_PROBLEMS)
-
-
-def _first(lines: list[str], limit: int) -> list[str]:
-    return lines if len(lines) <= limit else [*lines[:limit], f"and {len(lines) - limit:,} more"]
-
-
-def _items(count: int) -> str:
-    return f"{count:,} item{'s' * (count != 1)}"
-
-
-def _date_name(label: str) -> str:
-    return "Earlier runs" if label == UNDATED else label
+def _distinct(texts: Iterable[str]) -> list[str]:
+    return [cut(text, MAX_EVIDENCE_CHARS) for text in dict.fromkeys(texts)]
