@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar, Unpack, overload
 
 from runbook_core.contract.constants import Constants
-from runbook_core.contract.errors import DefinitionError
+from runbook_core.contract.errors import DefinitionError, LedgerError
 from runbook_core.contract.job import Dependency, Job
 from runbook_core.contract.schedule import Schedule
 from runbook_core.contract.steps import (
@@ -26,10 +26,12 @@ from runbook_core.contract.steps import (
 from runbook_core.run.attempt import Attempt, Retry, Sharded
 
 if TYPE_CHECKING:
-    from runbook_core.ledger.database import LedgerLocation
+    from runbook_core.ledger.database import Ledger, LedgerLocation
     from runbook_core.report.model import Report
+    from runbook_core.watch.around_run import Herald
 
 F = TypeVar("F", bound=Function)
+T = TypeVar("T")
 
 MAX_STEPS = 100
 _JOB_NAME = re.compile(r"\w[\w.:/ -]{0,499}(?<! )")
@@ -58,7 +60,8 @@ class Runbook:
         self.name, self.owner, self.version = name, str(owner), version
         self._constants = Constants.of(constants)
         self._schedule = Schedule(schedule, self._constants.timezone, self._constants.period)
-        self.source = _defining_file()
+        file = _defining_file()
+        self.source = file and f"{file}:{name}"
         """How `runbook run` is told to find this job, for the commands in its reports. None if only an engine can."""
         self._resources: dict[str, Call] = {}
         self._dependencies: list[Dependency] = []
@@ -214,23 +217,24 @@ class Runbook:
 
         first = Attempt(key=uuid.uuid4().hex, at=at, date=date, resources=resources or {}, **attempt)
         with ledger_at(ledger) as opened:
-            return run_to_report(partial(self.run_pass, ledger=opened), first.pinned(), self._constants.attempts)
+            try:
+                return run_to_report(partial(self.run_pass, ledger=opened), first.pinned(), self._constants.attempts)
+            except LedgerError as error:
+                if herald := self._herald(self.job(), opened, first):
+                    herald.give_up(error)
+                raise
 
     def run_pass(self, attempt: Attempt, ledger: "LedgerLocation" = None) -> "Report | Retry":
         """One try of a run, for an engine's adapter: it ends with the report, or asks for another try."""
-        from runbook_core.ledger.database import ledger_at
         from runbook_core.run.passes import run_pass
 
-        with ledger_at(ledger) as opened:
-            return run_pass(self.job(), opened, attempt)
+        return self._announced(run_pass, attempt, ledger)
 
     def plan_shards(self, attempt: Attempt, ledger: "LedgerLocation" = None) -> "Report | Retry | Sharded":
         """The first engine task of a sharded run. A report means that there is nothing to share out."""
-        from runbook_core.ledger.database import ledger_at
         from runbook_core.run.shards import plan_shards
 
-        with ledger_at(ledger) as opened:
-            return plan_shards(self.job(), opened, attempt)
+        return self._announced(plan_shards, attempt, ledger)
 
     def run_shard(self, attempt: Attempt, run_id: str, shard: int, ledger: "LedgerLocation" = None) -> Retry | None:
         """One try of one shard, from 0 up. Whatever it met is in the report, which `finish_shards` writes."""
@@ -242,11 +246,9 @@ class Runbook:
 
     def finish_shards(self, attempt: Attempt, run_id: str, ledger: "LedgerLocation" = None) -> "Report":
         """The last engine task of a sharded run. It must run however the shards' tasks ended."""
-        from runbook_core.ledger.database import ledger_at
         from runbook_core.run.shards import finish_shards
 
-        with ledger_at(ledger) as opened:
-            return finish_shards(self.job(), opened, attempt, run_id)
+        return self._announced(partial(finish_shards, run_id=run_id), attempt, ledger, opens_run=False)
 
     def register(self, ledger: "LedgerLocation" = None) -> None:
         """Tell the ledger of the job as it is now defined, so that it is watched even if it never runs."""
@@ -255,6 +257,29 @@ class Runbook:
 
         with ledger_at(ledger) as opened:
             register(self.job(), opened)
+
+    def _announced(
+        self,
+        operation: "Callable[[Job, Ledger, Attempt], T]",
+        attempt: Attempt,
+        ledger: "LedgerLocation",
+        *,
+        opens_run: bool = True,
+    ) -> T:
+        from runbook_core.ledger.database import ledger_at
+
+        job = self.job()
+        with ledger_at(ledger) as opened:
+            if herald := self._herald(job, opened, attempt):
+                return herald.around(partial(operation, job, opened, attempt), opens_run=opens_run)
+            return operation(job, opened, attempt)
+
+    def _herald(self, job: Job, ledger: "Ledger", attempt: Attempt) -> "Herald | None":
+        if not (self._constants.alerts or self._constants.heartbeat):
+            return None
+        from runbook_core.watch.around_run import Herald
+
+        return Herald(job, ledger, attempt)
 
     def _declare_items(self, function: Function | None, *, queue: bool) -> None:
         if self._items_declared:

@@ -26,7 +26,13 @@ class Cursor:
 
     def failed(self, problem: str, now: float, cap: int) -> "Cursor":
         failures, since = self.failures + 1, self.failing_since or now
-        return replace(self, failures=failures, failing_since=since, blocked=failures >= cap, problem=problem)
+        return replace(
+            self, failures=failures, failing_since=since, blocked=self.blocked or failures >= cap, problem=problem
+        )
+
+    def is_on_first_try(self, now: float) -> bool:
+        """A send counts as failed while it is under way."""
+        return self.held_until > now and self.failures == 1
 
     def mended(self) -> "Cursor":
         return replace(self, failures=0, failing_since=None, blocked=False, problem=None)

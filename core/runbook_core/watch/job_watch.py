@@ -3,8 +3,10 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
+from runbook_core.contract.errors import LedgerError, LedgerUnavailable, RunbookError
 from runbook_core.ledger import jobs, vitals
 from runbook_core.ledger.database import Ledger, LedgerLocation, ledger_at
 from runbook_core.ledger.runs import RunRecord
@@ -13,9 +15,10 @@ from runbook_core.report.fixes import at_ledger, command
 from runbook_core.watch import acks
 from runbook_core.watch.failures import Streak
 from runbook_core.watch.loop import Watch
+from runbook_core.watch.outage import ledger_is_down, ledger_is_up
 from runbook_core.watch.problem import Problem, ProblemKind
 from runbook_core.watch.recovery import Recovery
-from runbook_core.watch.routes import Alerts
+from runbook_core.watch.routes import Alerts, Route, routes_to
 from runbook_core.watch.status import JOB, Inspection, JobStatus
 from runbook_core.watch.tick import Event, Reading, Tick
 from runbook_core.watch.wording import counted, moment, some_of
@@ -32,7 +35,6 @@ _TITLES: dict[ProblemKind, str] = {
     "vanished": "outputs have vanished",
     "missed dates": "dates were missed",
     "aged debt": "aged debt",
-    "route blocked": "an alert route is blocked",
 }
 
 
@@ -41,7 +43,34 @@ def watch_job(
 ) -> Tick:
     """One tick: send `alerts` what is due to each, and call `recover` once for each step that a crash needs."""
     with ledger_at(ledger) as found:
-        return JobWatch(job, found, alerts, recover).tick()
+        return tick_of(partial(JobWatch, recover=recover), job, found, alerts)
+
+
+def watch_jobs(job: str | None, ledger: Ledger, alerts: Sequence[str]) -> list[Tick]:
+    """A tick for this job, or for each. To a watcher that nobody reads, even a missing ledger is news."""
+    try:
+        with ledger.open().read() as tx:
+            names = [record.name for record in jobs.every(tx)] if job is None else [job]
+    except LedgerError as error:
+        if not alerts and not isinstance(error, LedgerUnavailable):
+            raise
+        return [ledger_is_down(ledger, alerts, error)]
+    if not names:
+        raise RunbookError(f"The ledger at {ledger} has no job to watch.")
+    return [watch_job(name, ledger, alerts=alerts) for name in names]
+
+
+def tick_of(
+    watch: Callable[[str, Ledger, Alerts], Watch], job: str, ledger: Ledger, alerts: Alerts, *, retries: int = 3
+) -> Tick:
+    alerts = [route.destination for route in routes_to(alerts, "")]
+    try:
+        ready = watch(job, ledger, alerts)
+    except LedgerUnavailable as error:
+        return replace(ledger_is_down(ledger, alerts, error, retries=retries), subject=job)
+    notices, tick = ledger_is_up(ledger, alerts), ready.tick()
+    state = "update" if notices and tick.state == "quiet" else tick.state
+    return replace(tick, state=state, alerts=notices + tick.alerts)
 
 
 class JobWatch(Watch):
@@ -69,11 +98,16 @@ class JobWatch(Watch):
             job = jobs.named(tx, self.subject)
             look = Inspection(tx, job)
             status, alerts = look.status(), _Alerts(look)
-            place = {"run": look.settled(), "date": look.good and look.good.label, "members": _members(status)}
+            place: dict[str, Any] = {
+                "run": look.settled(),
+                "date": look.good and look.good.label,
+                "members": _members(status),
+            }
             before = cursor or place
             events = [
                 *map(alerts.of_failures, look.streaks(before["run"])),
                 *alerts.of_problems(status, before["members"]),
+                *alerts.of_routes(status),
                 *alerts.of_dates_between(before["date"], place["date"], status),
             ]
             if maintenance := acks.untested(tx, job):
@@ -88,6 +122,16 @@ class JobWatch(Watch):
             request=status.recovery,
             next=at_ledger(status.problems[0].fix, self._opened) if status.problems else None,
         )
+
+    def _meant_for(self, route: Route, reading: Reading) -> Reading:
+        return replace(reading, events=[event for event in reading.events if event.key != f"route {route.name}"])
+
+
+class AfterRunWatch(JobWatch):
+    """It comes only after a run, so it can't notice that none comes."""
+
+    _counts_as_watched = False
+    _send_seconds = 8.0
 
 
 class _Alerts:
@@ -116,6 +160,13 @@ class _Alerts:
                     problems += [warning for warning in status.warnings if warning.kind == "not checked"]
                 event = self._event(kind, title, problems, lead)
                 yield replace(event, lasting=True, changed=bool(new), remind=kind != "aged debt")
+
+    def of_routes(self, status: JobStatus) -> Iterator[Event]:
+        """The routes that work hear of one that doesn't."""
+        for problem in status.problems:
+            if problem.kind == "route blocked":
+                event = self._event(f"route {problem.members[0]}", "an alert route is blocked", [problem])
+                yield replace(event, lasting=True)
 
     def of_dates_between(self, after: str | None, before: str | None, status: JobStatus) -> Iterator[Event]:
         """A low date that a run caught up on, or that came and went between two ticks."""
@@ -159,7 +210,7 @@ class _Alerts:
 def _members(status: JobStatus) -> dict[str, list[str]]:
     members: defaultdict[str, list[str]] = defaultdict(list)
     for problem in status.problems:
-        if problem.members:
+        if problem.members and problem.kind in _TITLES:
             members[problem.kind] += problem.members
     return {kind: sorted(found) for kind, found in members.items()}
 

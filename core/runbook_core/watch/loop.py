@@ -125,7 +125,7 @@ class Watch:
     def _serve(
         self, ledger: Ledger, route: Route, cursor: Cursor, before: Memory, reading: Reading | Exception, now: float
     ) -> _Outcome | None:
-        memory, outcome = self._understand(before, reading, now)
+        memory, outcome = self._understand(route, before, reading, now)
         cursor = replace(cursor, watched_at=now if self._counts_as_watched else cursor.watched_at)
         sent: list[str] = []
         try:
@@ -133,7 +133,8 @@ class Watch:
                 route.check()
             while memory.unsent:
                 # It counts as failed until it is confirmed, since a tick that is killed says nothing more.
-                sending = self._failed(cursor, route, Undelivered("the last send was never confirmed"), now)
+                unconfirmed = cursor.problem or f"the alert route {route.name} never confirmed its last send"
+                sending = cursor.failed(unconfirmed, now, self._retries + 1)
                 if (held := _store(ledger, sending, memory, hold=True)) is None:
                     return replace(outcome, sent=sent) if sent else None
                 cursor = replace(cursor, version=held.version)
@@ -142,22 +143,24 @@ class Watch:
                 cursor, memory = cursor.mended(), replace(memory, unsent=memory.unsent[1:])
             cursor = cursor.mended()
         except Undelivered as error:
-            cursor = self._failed(cursor, route, error, now)
+            cap = self._retries if error.transient else 1
+            cursor = cursor.failed(f"the alert route {route.name} failed: {error}", now, cap)
             state: TickState = "blocked" if cursor.blocked or outcome.state == "blocked" else "retryable"
             outcome = replace(outcome, state=state, after=outcome.before, trouble=cursor.problem or "")
         if _store(ledger, cursor, memory) is None and not sent:
             return None
         return replace(outcome, sent=sent, state="update" if sent and outcome.state == "quiet" else outcome.state)
 
-    def _understand(self, before: Memory, reading: Reading | Exception, now: float) -> tuple[Memory, _Outcome]:
+    def _understand(
+        self, route: Route, before: Memory, reading: Reading | Exception, now: float
+    ) -> tuple[Memory, _Outcome]:
         if isinstance(reading, Reading):
-            memory = before.after(reading, now, self._remind_every)
+            memory = before.after(self._meant_for(route, reading), now, self._remind_every)
             state: TickState = "done" if reading.done else "quiet"
             return memory, _Outcome(state, before.summary, memory.summary, reading.result, next=reading.next)
         reason = f"the check raised {self._line(reading)}"
         blocked = not isinstance(reading, self._transient) or before.read_failures + 1 >= self._retries
-        event = Event("", f"{self.subject}: the watch is blocked", f"Nothing is being watched: {reason}")
-        memory = before.after_failure(event if blocked else None, now, self._remind_every)
+        memory = before.after_failure(self._blockage(reason) if blocked else None, now, self._remind_every)
         return memory, _Outcome("blocked" if blocked else "retryable", before.summary, before.summary, trouble=reason)
 
     def _act(self, ledger: Ledger, action: Callable[[Any], object], request: Any) -> _Outcome | None:
@@ -181,8 +184,11 @@ class Watch:
         _store(ledger, held.mended(), replace(memory, done=True))
         return _Outcome("update", next=f"started {request}")
 
-    def _failed(self, cursor: Cursor, route: Route, error: Undelivered, now: float) -> Cursor:
-        return cursor.failed(f"the alert route {route.name} failed: {error}", now, self._retries * error.transient)
+    def _meant_for(self, route: Route, reading: Reading) -> Reading:
+        return reading
+
+    def _blockage(self, reason: str) -> Event:
+        return Event("", f"{self.subject}: the watch is blocked", f"Nothing is being watched: {reason}")
 
     def _line(self, error: Exception) -> str:
         return error_line(error, [route.destination for route in self._routes if isinstance(route.destination, str)])

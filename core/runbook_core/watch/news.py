@@ -52,7 +52,7 @@ class Memory:
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> "Memory":
         incidents = {key: Incident(*values) for key, values in data.get("incidents", {}).items()}
-        return cls(**data | {"incidents": incidents, "unsent": [Message(*values) for values in data.get("unsent", [])]})
+        return replace(cls(**data), incidents=incidents, unsent=[Message(*values) for values in data.get("unsent", [])])
 
     def after(self, reading: Reading, now: float, remind_every: float) -> "Memory":
         events = {event.key: event for event in reading.events}

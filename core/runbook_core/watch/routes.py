@@ -70,7 +70,7 @@ def routes_to(alerts: Alerts, salt: str) -> list[Route]:
             continue
         kind, identity = _identify(destination)
         # Two lambdas, or two URLs that differ in their password, are told apart by their order.
-        while (name := f"{kind}-{_digest(salt, identity)}") in routes:
+        while (name := f"{kind}-{digest(salt, identity)}") in routes:
             identity += "'"
         routes[name] = Route(name, destination)
     return list(routes.values())
@@ -102,7 +102,7 @@ def _identify(destination: Destination) -> tuple[str, str]:
     return "function", f"{file}:{getattr(function, '__qualname__', type(function).__qualname__)}"
 
 
-def _digest(salt: str, identity: str) -> str:
+def digest(salt: str, identity: str) -> str:
     return hashlib.sha256(ascii((salt, identity)).encode()).hexdigest()[:8]
 
 
@@ -127,7 +127,7 @@ def _service(url: str) -> "Apprise":
     from apprise import Apprise, AppriseAsset
 
     service = Apprise(asset=AppriseAsset(async_mode=False))
-    with _hushed():
+    with hushed():
         try:
             added = service.add([url])
         except Exception:
@@ -141,7 +141,7 @@ def _service(url: str) -> "Apprise":
 
 def _notify(service: "Apprise", message: Message) -> None:
     # Declared as text, it is escaped for a service that takes HTML or Markdown.
-    with _hushed() as said:
+    with hushed() as said:
         try:
             if service.notify(message.text or message.title, message.title, _TYPES[message.kind], body_format="text"):
                 return
@@ -154,12 +154,13 @@ def _notify(service: "Apprise", message: Message) -> None:
 
 
 @contextmanager
-def _hushed() -> Iterator[list[str]]:
+def hushed() -> Iterator[list[str]]:
     """These libraries log hosts and paths. What they say on this thread is kept from every handler."""
     for name in list(logging.root.manager.loggerDict):
         if name.partition(".")[0] in _LIBRARIES:
             logging.getLogger(name).addFilter(_is_not_ours)
-    token = _overheard.set(said := [])
+    said: list[str] = []
+    token = _overheard.set(said)
     try:
         yield said
     finally:

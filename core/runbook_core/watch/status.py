@@ -206,12 +206,12 @@ class Inspection:
         """The signs that alerts reach no one."""
         job = self.job
         for cursor in self.cursors:
-            if cursor.problem and cursor.failing_since and cursor.held_until <= self.now:
+            if cursor.problem and cursor.failing_since and not cursor.is_on_first_try(self.now):
                 state = "Blocked" if cursor.blocked else "Failing"
                 text = f"{state} since {self._at(cursor.failing_since)}: {cursor.problem}."
                 dismiss = command("ack", job.name, route=cursor.route)
                 fix = f"{dismiss}  # only if it is no longer used. Else mend it: the next tick tries again"
-                yield Problem("route blocked" if cursor.blocked else "route failing", text, fix)
+                yield Problem("route blocked" if cursor.blocked else "route failing", text, fix, members=[cursor.route])
         sent = job.state.test_alert_at
         if sent is not None and self.now - sent > job.constants.ack_within.total_seconds():
             text = f"Nobody acknowledged the test alert of {self._at(sent)}, so alerts may reach no one."
