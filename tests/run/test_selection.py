@@ -188,10 +188,11 @@ def test_a_queue_delivers_each_item_once_ever_and_debt_first(any_world):
     assert "0|-|export|v1" in world.store
 
 
-def test_debt_that_keeps_failing_cannot_fill_a_queues_budget_for_ever(world):
-    book = world.job(queue=True, budget=2)
-    world.break_items(1, 2)
-    world.nights(book, 10)
+@pytest.mark.parametrize(("budget", "broken"), [(2, 2), (9, 14)], ids=["too few for a trial", "taken for an outage"])
+def test_debt_that_keeps_failing_cannot_fill_a_queues_budget_for_ever(world, budget, broken):
+    world.count_items(broken + 8)
+    world.break_items(*range(1, broken + 1))
+    world.nights(world.job(queue=True, budget=budget), 10)
     assert len(world.store) == 8
 
 

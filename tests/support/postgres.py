@@ -36,7 +36,7 @@ class Cluster:
         self._binaries = _binaries()
         self._numbers = itertools.count(1)
         # PostgreSQL refuses to run as root.
-        self._account = {"user": "postgres", "group": "postgres", "extra_groups": []} if os.geteuid() == 0 else {}
+        self.account = {"user": "postgres", "group": "postgres", "extra_groups": []} if os.geteuid() == 0 else {}
 
     def __enter__(self):
         try:
@@ -80,7 +80,7 @@ class Cluster:
 
     def _create(self):
         self.folder = Path(tempfile.mkdtemp(prefix="runbook-postgres-"))
-        if self._account:
+        if self.account:
             shutil.chown(self.folder, "postgres", "postgres")
         self._run("initdb", "--username=postgres", "--auth=trust", "--encoding=UTF8", "--locale=C", "--no-sync")
         with (self.folder / "data/postgresql.conf").open("a") as settings:
@@ -94,7 +94,7 @@ class Cluster:
 
     def _run(self, program, *arguments):
         command = [self._binaries / program, "--pgdata=data", *arguments]
-        done = subprocess.run(command, cwd=self.folder, capture_output=True, text=True, **self._account)
+        done = subprocess.run(command, cwd=self.folder, capture_output=True, text=True, **self.account)
         if done.returncode:
             log = self.folder / "server.log"
             raise RuntimeError(f"{program} failed:\n{done.stderr}{log.read_text()[-2000:] if log.exists() else ''}")

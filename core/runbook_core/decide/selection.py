@@ -63,15 +63,19 @@ def in_order(tasks: list[Task]) -> list[Task]:
     return tasks
 
 
-def within_budget(tasks: list[Task], budget: int | None) -> tuple[list[Task], list[Task]]:
-    """Split ordered tasks into the plan and what is over the budget. An item that is done but owes a piece is free."""
+def within_budget(tasks: list[Task], budget: int | None, fruitless_runs: int) -> tuple[list[Task], list[Task]]:
+    """Split ordered tasks into the plan and what is over the budget. An item that is done but owes a piece is free.
+
+    `fruitless_runs` counts the latest runs that were over their budget and in which no output worked.
+    """
     if budget is None:
         return tasks, []
     paying = [task for task in tasks if task.state != State.DONE]
     taken, over = paying[:budget], paying[budget:]
-    if over and all(_keeps_failing(task) for task in taken):
+    if over and (fruitless_runs > 1 or all(_keeps_failing(task) for task in taken)):
         # Such a plan proves nothing and strikes nothing, so it would come back for ever.
-        others = [task for task in over if not _keeps_failing(task)][: max(1, budget // 2)]
+        fresh = sorted((task for task in over if not _keeps_failing(task)), key=attrgetter("is_debt"))
+        others = fresh[: max(1, budget // 2)]
         chosen = set(others)
         over = taken[budget - len(others) :] + [task for task in over if task not in chosen]
     left_out = set(over)

@@ -17,7 +17,8 @@ from runbook_core.decide.masking import Masker, secret_values
 from runbook_core.ledger.urls import database_url
 
 LOCK_WAIT_SECONDS = 30
-CONNECT_WAIT_SECONDS = 10
+# Without these, a connection to a server that has vanished hangs for hours.
+_PATIENCE = {"connect_timeout": 10, "keepalives_idle": 30, "keepalives_interval": 10, "tcp_user_timeout": 60_000}
 
 
 @dataclass(frozen=True, slots=True)
@@ -137,7 +138,7 @@ class Ledger:
         else:
             # A transaction pooler can't keep prepared statements.
             arguments = {"prepare_threshold": None} if self.url.get_driver_name() == "psycopg" else {}
-            arguments["connect_timeout"] = self.url.query.get("connect_timeout", CONNECT_WAIT_SECONDS)
+            arguments |= {name: value for name, value in _PATIENCE.items() if name not in self.url.query}
         try:
             engine = sa.create_engine(self.url, connect_args=arguments, hide_parameters=True)
         except (ImportError, NoSuchModuleError) as error:

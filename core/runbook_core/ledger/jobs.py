@@ -35,6 +35,8 @@ class JobState:
     doubtful_runs: list[str] = field(default_factory=list)
     careful: bool = False
     """After a crash, a marker is committed before each call until a run finishes."""
+    fruitless_runs: int = 0
+    """Runs in a row that were over their budget, and in which no output worked."""
     forced_reconciles: int = 0
     suspended: str | None = None
     suspended_at: float | None = None

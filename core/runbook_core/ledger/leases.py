@@ -8,6 +8,10 @@ import sqlalchemy as sa
 from runbook_core.ledger.database import SERVER_TIME, Transaction
 from runbook_core.ledger.tables import leases
 
+MIN_IDLE_SECONDS = 5
+# A holder that freezes, or is cut off, inside a transaction would else keep the lease's row locked for good.
+_END_IF_IDLE = "set_config('idle_in_transaction_session_timeout', :idle, true)"
+
 
 @dataclass(frozen=True)
 class LeaseRecord:
@@ -50,8 +54,10 @@ def live(tx: Transaction, job_id: int, name: str | None = None) -> list[LeaseRec
     return [LeaseRecord(**row) for row in tx.execute(query.order_by(leases.c.name)).mappings()]
 
 
-def lock(tx: Transaction, name: str) -> LeaseRecord:
+def lock(tx: Transaction, name: str, ttl: float) -> LeaseRecord:
     """The lease of this name, which others can't change until the transaction ends."""
+    if not tx.ledger.is_sqlite:
+        tx.execute(sa.text(f"SELECT {_END_IF_IDLE}"), {"idle": _idle_limit(ttl)})
     unheld = LeaseRecord(name, 0, 0, 0, "", 0, 0, 0, waiting=False)
     tx.execute(tx.insert(leases).values(asdict(unheld)).on_conflict_do_nothing())
     return LeaseRecord(**tx.execute(leases.select().where(leases.c.name == name).with_for_update()).mappings().one())
@@ -75,17 +81,23 @@ def take(tx: Transaction, before: LeaseRecord, job_id: int, run_id: str, ttl: fl
 def renew(tx: Transaction, lease: LeaseRecord, ttl: float, *, even_if_lapsed: bool = False) -> bool:
     """False if the holder was replaced or its time ran out. On success the row stays locked, which fences the rest."""
     now = tx.ledger.local_time()
-    statement = _renewal(server_time=now is None, even_if_lapsed=even_if_lapsed)
-    return tx.execute(statement, {"name": lease.name, "fence": lease.fence, "ttl": ttl, "now": now}).rowcount == 1
+    statement = _renewal(tx.ledger.is_sqlite, server_time=now is None, even_if_lapsed=even_if_lapsed)
+    values = {"name": lease.name, "fence": lease.fence, "ttl": ttl, "now": now, "idle": _idle_limit(ttl)}
+    return tx.execute(statement, values).rowcount == 1
+
+
+def _idle_limit(ttl: float) -> str:
+    return f"{max(round(ttl), MIN_IDLE_SECONDS)}s"
 
 
 @cache
-def _renewal(*, server_time: bool, even_if_lapsed: bool) -> sa.TextClause:
+def _renewal(is_sqlite: bool, *, server_time: bool, even_if_lapsed: bool) -> sa.TextClause:
     now = SERVER_TIME if server_time else ":now"
     in_time = "" if even_if_lapsed else f" AND expires_at > {now}"
+    bounded = "" if is_sqlite else f" AND {_END_IF_IDLE} IS NOT NULL"
     return sa.text(
         f"UPDATE {leases.name} SET expires_at = {now} + :ttl "
-        f"WHERE name = :name AND fence = :fence AND NOT waiting{in_time}"
+        f"WHERE name = :name AND fence = :fence AND NOT waiting{in_time}{bounded}"
     )
 
 

@@ -11,8 +11,11 @@ from runbook_core.contract.periods import Period
 from runbook_core.ledger.database import Transaction
 from runbook_core.ledger.tables import periods
 
-PeriodState = Literal["due", "missed", "listed", "closed"]
-"""`due` waits for a run to list it, `missed` for a person. `closed` was written off or superseded unlisted."""
+PeriodState = Literal["due", "missed", "listed", "closed", "pruned"]
+"""`due` waits for a run to list it, `missed` for a person. `closed` was written off or superseded unlisted.
+
+`pruned` has only its open rows left, so that nothing new may be planned for it.
+"""
 
 
 @dataclass(frozen=True)
@@ -29,6 +32,8 @@ class PeriodRecord:
     """Why the last try to list it failed."""
     counts: dict[str, int] | None
     checked_at: float | None
+    pruned_done: int
+    pruned_written_off: int
 
 
 def add(tx: Transaction, job_id: int, run_id: str, new: Iterable[Period]) -> None:

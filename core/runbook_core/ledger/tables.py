@@ -98,6 +98,8 @@ periods = sa.Table(
     sa.Column("problem", sa.Text),
     sa.Column("counts", sa.Text),
     sa.Column("checked_at", sa.Double),
+    sa.Column("pruned_done", sa.Integer, nullable=False, server_default="0"),
+    sa.Column("pruned_written_off", sa.Integer, nullable=False, server_default="0"),
     sa.Index("runbook_periods_by_state", "job_id", "state"),
 )
 

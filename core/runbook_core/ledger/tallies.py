@@ -17,4 +17,8 @@ def five_counts(states: Mapping[State, int]) -> dict[str, int]:
 
 def refresh(tx: Transaction, job_id: int, labels: Iterable[str]) -> None:
     for label in sorted(set(labels) - {UNDATED}):
-        periods.update(tx, job_id, [label], counts=five_counts(items.count_states(tx, job_id, items.on_date(label))))
+        states = items.count_states(tx, job_id, items.on_date(label))
+        if period := periods.find(tx, job_id, label):
+            states[State.DONE] += period.pruned_done
+            states[State.WRITTEN_OFF] += period.pruned_written_off
+            periods.update(tx, job_id, [label], counts=five_counts(states))

@@ -40,7 +40,8 @@ class Rival:
 def admit(ctx: Context) -> Rival | None:
     """Take the lease and set `ctx.holder`, or return who has it."""
     constants, clock = ctx.constants, ctx.clock
-    rival = _compete(ctx)
+    # Looking first spares a loser the wait for a busy holder's locks.
+    rival = ctx.read(partial(rival_of, ctx)) or _compete(ctx)
     waited_for, since, patient = None, 0.0, False
     while rival:
         if waited_for is None:
@@ -132,7 +133,7 @@ def _compete(ctx: Context) -> Rival | None:
     ttl = ctx.constants.lease_ttl.total_seconds()
     with ctx.ledger.write() as tx:
         # Always the lease before the job, as in a holder's commits, or two could wait for each other.
-        before = leases.lock(tx, ctx.lease_name)
+        before = leases.lock(tx, ctx.lease_name, ttl)
         job = ctx.record = jobs.register(tx, ctx.job.name, ctx.job.definition())
         if rival := rival_of(ctx, tx):
             return rival

@@ -70,7 +70,7 @@ class Context:
         # Until `identify` has read the ledger, these stand for a job and a run that it doesn't know.
         definition = job.definition()
         self.record = JobRecord(0, job.name, 0, definition, definition, JobState())
-        self.run = self._new_run(0)
+        self.run = self._new_run("")
         self.scope = self.new_scope()
         self.holder: Holder | None = None
         self.shards = 0
@@ -90,7 +90,7 @@ class Context:
                 self.period_of(self.run.label, self.run.period_start, self.run.period_end),
             )
         else:
-            self.run = self._new_run(len(earlier))
+            self.run = self._new_run(earlier[0].run_id if earlier else "")
         self.scope.update(run_id=self.run.run_id, period=self.period)
 
     @property
@@ -173,10 +173,10 @@ class Context:
             )
         return period
 
-    def _new_run(self, earlier_runs: int) -> RunRecord:
+    def _new_run(self, earlier_run: str) -> RunRecord:
         """Its id follows from the engine's key, so that tries which stored nothing still share it."""
         attempt, period = self.attempt, self.period
-        digest = hashlib.sha256(ascii((self.job.name, attempt.key, earlier_runs)).encode()).hexdigest()
+        digest = hashlib.sha256(ascii((self.job.name, attempt.key, earlier_run)).encode()).hexdigest()
         kind: RunKind = "reconcile" if attempt.mode in ("reconcile", "recover") else "work"
         return RunRecord(
             run_id=f"{period.date:%Y%m%d}-{digest[:12]}",

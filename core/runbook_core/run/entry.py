@@ -2,6 +2,7 @@
 
 from functools import partial
 
+from runbook_core.contract.errors import RunbookError
 from runbook_core.decide.start import doubt_about
 from runbook_core.ledger import items, leases, periods, runs
 from runbook_core.ledger.database import Transaction
@@ -26,6 +27,7 @@ def enter(ctx: Context) -> Report | Retry | None:
             return finish_without_lease(ctx, "suspended", state.suspended, store=store)
         if ctx.attempt.if_due and ctx.read(partial(has_had_its_run, ctx)):
             return finish_without_lease(ctx, "not_due", "the latest scheduled time has had its run", store=False)
+        ctx.read(partial(_refuse_pruned_date, ctx))
         try:
             preflight(ctx)
             if _nothing_to_do(ctx):
@@ -39,6 +41,15 @@ def enter(ctx: Context) -> Report | Retry | None:
         waited = Abort(f"Run {rival.run_id} has held the lease for longer than turn_wait.", "lease", curable=True)
         return finish_without_lease(ctx, "aborted", waited.cause, waited, store=not ctx.run.held_lease)
     return finish_without_lease(ctx, "overlap", f"overlap, skipped: run {rival.run_id} holds the lease", store=store)
+
+
+def _refuse_pruned_date(ctx: Context, tx: Transaction) -> None:
+    own = periods.find(tx, ctx.record.id, ctx.period.label)
+    if own and own.state == "pruned":
+        raise RunbookError(
+            f"The date {own.label} of {ctx.job.name!r} was pruned, so a run for it could deliver its items again. "
+            "What it still owes is repaid by the next scheduled run."
+        )
 
 
 def _nothing_to_do(ctx: Context) -> bool:

@@ -172,6 +172,9 @@ def _remember(ctx: Context, job: JobRecord, status: Status) -> None:
         state.broken_steps = run.memory.broken_steps
         state.careful = state.careful and status == "aborted"
         state.runs_since_maintenance += not run.backfill
+        if run.memory.planned is not None:
+            fruitless = run.memory.over_budget and not run.memory.worked_items
+            state.fruitless_runs = state.fruitless_runs + 1 if fruitless else 0
     elif run.kind == "maintenance":
         state.runs_since_maintenance, state.maintained_at = 0, run.at
     elif status == "reconcile_only":

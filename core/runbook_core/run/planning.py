@@ -57,7 +57,8 @@ def draft_plan(ctx: Context, *, keep_listing: bool = False) -> Plan:
         due = _load(ctx, period.label, period, IS_OPEN, items.IS_DUE)
         tasks += _matched(ctx, due, *_other_listing(ctx, period.label, period))
     plan.is_news = bool(tasks or plan.listed or plan.unlistable or plan.too_old or ctx.run.memory.bad_entries)
-    plan.tasks, plan.over_budget = within_budget(_ordered(_workable(ctx, plan, tasks)), ctx.constants.budget)
+    tasks = _ordered(_workable(ctx, plan, tasks))
+    plan.tasks, plan.over_budget = within_budget(tasks, ctx.constants.budget, ctx.record.state.fruitless_runs)
     return plan
 
 

@@ -107,7 +107,7 @@ class _Shard:
         """True if the run has gone on without this shard."""
         ttl, run = ctx.constants.lease_ttl.total_seconds(), ctx.run
         with ctx.ledger.write() as tx:
-            before = leases.lock(tx, _lease_name(run, self._number))
+            before = leases.lock(tx, _lease_name(run, self._number), ttl)
             if run.run_id != self._run_id or not self._keep_run_waiting(tx):
                 ctx.say(f"shard {self._number} has nothing to do: run {self._run_id} no longer waits for it")
                 return True
@@ -192,6 +192,7 @@ def _gather(ctx: Context) -> Ending:
     mended = {tag for tag in memory.broken_steps for each in memories if tag not in each.broken_steps}
     memory.broken_steps = {tag: e for each in memories for tag, e in each.broken_steps.items() if tag not in mended}
     memory.probes = {tag: sum(each.probes[tag] for each in memories) for tag in memory.probes}
+    memory.worked_items = sum(each.worked_items for each in memories)
     memory.passes = max(each.passes for each in memories)
     if any(each.in_pass for each in memories):
         ctx.held.commit(partial(ctx.settle_interrupted_calls, died=True))
@@ -206,6 +207,6 @@ def _fence(ctx: Context, number: int) -> None:
     """An engine may give up on a task whose process lives on."""
     name = _lease_name(ctx.run, number)
     with ctx.ledger.write() as tx:
-        lease = leases.take(tx, leases.lock(tx, name), ctx.run.job_id, ctx.run.run_id, ttl=0)
+        lease = leases.take(tx, leases.lock(tx, name, ttl=0), ctx.run.job_id, ctx.run.run_id, ttl=0)
     while not ctx.read(lambda tx: (leases.find(tx, name) or lease).has_the_floor(tx.now())):
         nap(ctx)

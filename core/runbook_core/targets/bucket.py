@@ -1,12 +1,15 @@
 """Files in an object store."""
 
+import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import chain, islice
 from typing import TYPE_CHECKING, Any
+
+from runbook_core.contract.errors import DefinitionError
 
 if TYPE_CHECKING:
     from obstore.store import ObjectStore
@@ -16,6 +19,7 @@ _CONCURRENT_HEADS = 32
 _LISTED_PER_PATH = 20
 _SECRET_OPTION = re.compile(r"secret|token|key|password", re.IGNORECASE)
 _SIGNATURE = re.compile(r"(?<=[?&]sig=)[^&\s\"]+")
+_first_process = cache(os.getpid)
 
 
 class Bucket:
@@ -27,8 +31,17 @@ class Bucket:
         self._options = options
         self.base = f"{url}/{self._prefix}"
 
-    @cached_property
+    @property
     def _store(self) -> "ObjectStore":
+        if _first_process() != os.getpid():
+            raise DefinitionError(
+                "This process was forked from one that had used a bucket, and obstore would hang in it. "
+                "Start it with multiprocessing's 'spawn' or 'forkserver' method."
+            )
+        return self._client
+
+    @cached_property
+    def _client(self) -> "ObjectStore":
         from obstore.store import from_url
 
         return from_url(self._url, **self._options)

@@ -26,8 +26,12 @@ class Files:
         self._template = PathTemplate(path)
         self._place = _place(root, self._template, options)
 
+    @property
+    def path(self) -> str:
+        return self._template.text
+
     def __repr__(self) -> str:
-        return f"Files({self._place.base!r}, path={self._template.text!r})"
+        return f"Files({self._place.base!r}, path={self.path!r})"
 
     def address(self, job: str, output: str, version: int, dated: bool) -> str:
         return self._place.base + self._template.pattern(job, output, version, dated)

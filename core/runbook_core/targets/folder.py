@@ -4,13 +4,8 @@ import os
 import stat
 from collections.abc import Sequence
 from contextlib import suppress
-from functools import cached_property
 from itertools import count
-from typing import TYPE_CHECKING
 from unicodedata import normalize
-
-if TYPE_CHECKING:
-    from obstore.store import LocalStore
 
 
 class Folder:
@@ -21,23 +16,15 @@ class Folder:
         self._item_depths = item_depths
         self._listings: dict[str, set[str]] = {}
 
-    @cached_property
-    def _store(self) -> "LocalStore":
-        from obstore.store import LocalStore
-
-        os.makedirs(self.base, exist_ok=True)
-        return LocalStore(self.base)
-
     def present(self, paths: Sequence[str]) -> set[str]:
         self._listings = {}
         return {path for path in paths if self._holds(path, self._listings)}
 
     def create(self, path: str, data: bytes) -> None:
-        store = self._store
         self._claim_folders(path)
         try:
-            store.put(path, data, mode="create")
-        except Exception as error:
+            _link_in(self.base + path, data)
+        except OSError as error:
             # Not only "already exists": the winner of a race may have swept our staging file away.
             if not self._holds(path, {}):
                 if os.path.lexists(self.base + path):
@@ -81,6 +68,27 @@ class Folder:
 
     def _parent(self, names: list[str], depth: int) -> str:
         return self.base + "/".join([*names[:depth], ""])
+
+
+def _link_in(path: str, data: bytes) -> None:
+    """A hard link gives a finished file its name, and fails if the name is taken.
+
+    obstore does the same, but on threads that a forked process lacks, where it would hang for ever.
+    """
+    os.makedirs(os.path.dirname(path), exist_ok=True)
+    for number in count(1):
+        try:
+            staging = open(staged := f"{path}#{number}", "xb")  # noqa: SIM115
+        except FileExistsError:
+            continue
+        try:
+            with staging:
+                staging.write(data)
+            os.link(staged, path)
+            return
+        finally:
+            with suppress(FileNotFoundError):
+                os.unlink(staged)
 
 
 def _other_spellings(name: str) -> set[str]:

@@ -153,6 +153,8 @@ def upgrade(op: Operations) -> None:
         sa.Column("problem", sa.Text(), nullable=True),
         sa.Column("counts", sa.Text(), nullable=True),
         sa.Column("checked_at", sa.Double(), nullable=True),
+        sa.Column("pruned_done", sa.Integer(), server_default="0", nullable=False),
+        sa.Column("pruned_written_off", sa.Integer(), server_default="0", nullable=False),
         sa.PrimaryKeyConstraint("job_id", "label"),
     )
     op.create_index("runbook_periods_by_state", "runbook_periods", ["job_id", "state"])
