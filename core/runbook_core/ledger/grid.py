@@ -49,6 +49,7 @@ class Cell(NamedTuple):
     troubled: bool
     reason: Reason | None
     run_id: str
+    done_at: float | None
     detail: str
 
     @property
@@ -126,11 +127,19 @@ def _lines_of(tx: Transaction, job_id: int, labels: Sequence[str], tokens: list[
     return [Line(token, cells) for token, cells in by_token.items()]
 
 
-def cells_of(tx: Transaction, job_id: int, token: str, limit: int) -> list[Cell]:
-    """One item's dates: the open ones first, then the newest."""
+def worst_cell(tx: Transaction, job_id: int, token: str) -> Cell | None:
+    """Of all the item's dates. None if no date lists it."""
     column = item_table.c
     own = _cells(job_id, items.on_any_date(job_id), column.item == token)
-    return list(map(Cell._make, tx.execute(own.order_by(column.pending.desc(), column.label.desc()).limit(limit))))
+    row = tx.execute(own.order_by(column.pending.desc(), column.label.desc()).limit(1)).first()
+    return Cell._make(row) if row else None
+
+
+def cells_through(tx: Transaction, job_id: int, token: str, last: str | None, count: int) -> list[Cell]:
+    """One item's newest dates up to `last`, newest first."""
+    column = item_table.c
+    own = _cells(job_id, items.on_any_date(job_id), column.item == token, column.label <= (last or _LAST_CHARACTER))
+    return list(map(Cell._make, tx.execute(own.order_by(column.label.desc()).limit(count))))
 
 
 def _cells(job_id: int, *conditions: Condition) -> sa.Select[Any]:

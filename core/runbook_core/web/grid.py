@@ -43,7 +43,6 @@ class Row:
 @dataclass(frozen=True)
 class Grid:
     labels: list[str]
-    """Newest first, so that a narrow screen shows tonight beside the id."""
     rows: list[Row]
     next_page: str | None
     search: str
@@ -70,7 +69,7 @@ class Grid:
 
 def last_label(visit: Visit, job: JobRecord) -> str | None:
     """The last date to show, if the request names one."""
-    if not (typed := visit.query.get("until", "").strip()):
+    if job.queue or not (typed := visit.query.get("until", "").strip()):
         return None
     try:
         return actions.date_label(visit.tx, job, plain(typed))
@@ -79,7 +78,7 @@ def last_label(visit: Visit, job: JobRecord) -> str | None:
 
 
 def read_grid(visit: Visit, job: JobRecord, dates: Sequence[PeriodRecord]) -> Grid:
-    labels = [UNDATED] if job.queue else [date.label for date in reversed(dates)]
+    labels = [UNDATED] if job.queue else [date.label for date in dates]
     search, anywhere, after = visit.query.get("q", "").strip(), "anywhere" in visit.query, _cursor(visit)
     if len(search) > LONGEST_SEARCH:
         raise Refused(f"A search has at most {LONGEST_SEARCH:,} characters.", 400)

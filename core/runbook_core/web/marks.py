@@ -76,7 +76,7 @@ def of_date(period: PeriodRecord, *, is_open: bool) -> Mark:
     """`is_open`: some piece of the date is still missing."""
     if period.state == "closed":
         return WRITTEN_OFF
-    if period.state != "listed":
+    if period.state in ("due", "missed"):
         return Mark("✕", "not listed", "bad")
     if period.counts is None:
         return PLANNED

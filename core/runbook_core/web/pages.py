@@ -1,14 +1,17 @@
 """What each page reads from the ledger. None reads more than it shows."""
 
 from collections import Counter
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from runbook_core.contract.keys import escape_id
+from runbook_core.contract.shape import name_of
+from runbook_core.decide.progress import decode, owed_tags
 from runbook_core.ledger import grid, leases
 from runbook_core.ledger.database import Transaction
+from runbook_core.ledger.grid import Cell
 from runbook_core.ledger.jobs import JobRecord
 from runbook_core.report.build import stored_report
-from runbook_core.report.story import ItemDate, item_story
+from runbook_core.report.story import item_story
 from runbook_core.web import marks, plots
 from runbook_core.web.grid import COLUMNS, LONGEST_SEARCH, last_label, read_grid
 from runbook_core.web.marks import Mark
@@ -19,13 +22,20 @@ from runbook_core.web.visit import Refused, Visit
 STRIP_LENGTH = 14
 PLOT_BARS = 45
 RUNS_LISTED = 10
-DATES_TOLD = 30
+EVENTS_TOLD = 60
 
 
 class Recent(NamedTuple):
     name: str
     mark: Mark
     run_id: str
+
+
+class DateLine(NamedTuple):
+    cell: Cell
+    mark: Mark
+    locations: dict[str, Any]
+    owed: list[str]
 
 
 def overview(visit: Visit) -> str:
@@ -43,7 +53,7 @@ def overview(visit: Visit) -> str:
 
 def job(visit: Visit) -> str:
     tx, job = visit.tx, visit.job()
-    until = None if job.queue else last_label(visit, job)
+    until = last_label(visit, job)
     plotted = [] if job.queue else grid.dates_through(tx, job.id, until, PLOT_BARS)
     dates = plotted[-COLUMNS:]
     runs = grid.runs_through(tx, job.id, visit.run(job, "runs") if "runs" in visit.query else None, PLOT_BARS)
@@ -78,28 +88,41 @@ def run(visit: Visit) -> str:
 
 
 def item(visit: Visit) -> str:
-    job, token = visit.job(), visit.query.get("item", "")
+    tx, job = visit.tx, visit.job()
     # A link carries the token. Anything else that is typed there is taken for the id itself.
-    token = "%".join(map(escape_id, token.split("%")))
-    if not (cells := grid.cells_of(visit.tx, job.id, token, DATES_TOLD)):
+    token = "%".join(map(escape_id, visit.query.get("item", "").split("%")))
+    if (worst := grid.worst_cell(tx, job.id, token)) is None:
         raise Refused(f"The job {job.name!r} has no item {token!r}.")
-    story = item_story(visit.tx, job, token, DATES_TOLD)
-    by_label = {cell.label: marks.of_cell(job.shape, cell) for cell in cells}
-    dates: list[tuple[ItemDate, Mark]] = [
-        (date, by_label[date.business_date]) for date in story.dates if date.business_date in by_label
-    ]
-    mark = by_label[min(cells, key=lambda cell: cell.rank).label]
-    return visit.page("item.html", job=job, story=story, dates=dates, mark=mark)
+    cells = grid.cells_through(tx, job.id, token, last_label(visit, job), COLUMNS + 1)
+    story = item_story(tx, job, token, EVENTS_TOLD)
+    return visit.page(
+        "item.html",
+        job=job,
+        token=token,
+        mark=marks.of_cell(job.shape, worst),
+        problems=story.problems,
+        history=story.history,
+        untold=story.omitted["events"],
+        dates=[_date_line(job, cell) for cell in cells[:COLUMNS]],
+        earlier=cells[COLUMNS].label if len(cells) > COLUMNS else None,
+    )
+
+
+def _date_line(job: JobRecord, cell: Cell) -> DateLine:
+    results, troubles = decode(cell.detail)
+    owed = owed_tags(job.shape, results, troubles) if cell.pending else []
+    locations = {name_of(tag): place for tag, place in results.items()}
+    return DateLine(cell, marks.of_cell(job.shape, cell), locations, [name_of(tag) for tag in owed])
 
 
 def _recent(tx: Transaction, standing: JobStanding) -> list[Recent]:
-    """The last dates, or for a queue the last runs. Newest first, as in the grid."""
-    job: JobRecord = standing.job
+    """The last dates, or for a queue the last runs. Oldest first."""
+    job = standing.job
     if job.queue:
         return [
             Recent(f"Run {run.run_id}", marks.of_run(run, standing.status.live_run), run.run_id)
-            for run in grid.runs_through(tx, job.id, None, STRIP_LENGTH)
+            for run in reversed(grid.runs_through(tx, job.id, None, STRIP_LENGTH))
         ]
     dates = grid.dates_through(tx, job.id, None, STRIP_LENGTH)
     lacking = grid.open_among(tx, job.id, [date.label for date in dates])
-    return [Recent(d.label, marks.of_date(d, is_open=d.label in lacking), d.run_id) for d in reversed(dates)]
+    return [Recent(d.label, marks.of_date(d, is_open=d.label in lacking), d.run_id) for d in dates]

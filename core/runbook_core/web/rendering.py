@@ -14,7 +14,7 @@ from runbook_core.contract.keys import UNDATED, escape_id, unescape_id
 from runbook_core.contract.text import cut, plain
 from runbook_core.report.fixes import at_ledger, remedy
 from runbook_core.report.wording import counted, date_span
-from runbook_core.watch import wording
+from runbook_core.watch.wording import when
 from runbook_core.web import marks
 
 _STYLE = (files(__package__) / "templates" / "style.css").read_text(encoding="utf-8")
@@ -34,8 +34,8 @@ def link(page: str, **query: str | None) -> str:
     return f"{page}?{urlencode(given)}" if given else page
 
 
-def moment(when: float | datetime, zone: str = "UTC") -> str:
-    return wording.moment(when.timestamp() if isinstance(when, datetime) else when, zone)
+def moment(at: float | datetime, zone: str = "UTC") -> str:
+    return when(at.timestamp() if isinstance(at, datetime) else at, zone)
 
 
 def span(seconds: float) -> str:
