@@ -33,7 +33,8 @@ def status(job: str | None, ledger: Ledger, as_json: bool) -> None:
 
 
 def _as_text(status: "JobStatus") -> str:
-    from runbook_core.watch.wording import counted, moment
+    from runbook_core.report.wording import counted
+    from runbook_core.watch.wording import when
 
     ledger = given_ledger()
     if status.problems:
@@ -41,13 +42,13 @@ def _as_text(status: "JobStatus") -> str:
     else:
         verdict = "no finished run" if status.counts is None else "no problem"
     blocks = [plain(f"{status.job} | {verdict}") + f" | run {status.live_run} is live" * bool(status.live_run)]
-    blocks += [f"{problem.kind.upper()}: {problem.spelled(ledger)}" for problem in status.problems]
-    blocks += [f"Warning: {warning.spelled(ledger)}" for warning in status.warnings]
+    blocks += [problem.spelled(ledger, problem.kind.upper()) for problem in status.problems]
+    blocks += [warning.spelled(ledger, f"Warning: {warning.kind}") for warning in status.warnings]
     lines = []
     for name in FACTS:
         fact = getattr(status, name)
-        when = moment(fact.at.timestamp(), status.display_timezone) if fact.at else "-"
-        lines.append(plain(f"{name:<11} {when:<21} {fact.text}"))
+        time = when(fact.at.timestamp(), status.display_timezone) if fact.at else "-"
+        lines.append(plain(f"{name:<11} {time:<{len(status.display_timezone) + 18}} {fact.text}"))
     if status.debt:
         lines.append(f"\nOpen debts: {status.debt:,}, the oldest aged {counted(status.oldest_debt_age, 'run')}.")
     return "\n\n".join([*blocks, "\n".join(lines)])

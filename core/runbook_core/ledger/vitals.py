@@ -58,6 +58,12 @@ def oldest_debt_tick(tx: Transaction, job_id: int) -> int | None:
     return tx.execute(oldest).scalar()
 
 
+def oldest_debts(tx: Transaction, job_id: int, limit: int, *conditions: items.Condition) -> list[items.Row]:
+    item = tables.items.c
+    query = sa.select(*(item[name] for name in items.Row._fields)).where(item.job_id == job_id, *conditions)
+    return list(map(items.Row._make, tx.execute(query.order_by(item.incurred_tick).limit(limit))))
+
+
 def incurred_before(tick: int) -> tuple[items.Condition, ...]:
     return IS_OPEN_DEBT, tables.items.c.incurred_tick < tick
 
@@ -67,6 +73,14 @@ def definition_changes(tx: Transaction, job_id: int) -> list[Any]:
     event = tables.events.c
     query = sa.select(event.at, event.data).where(event.job_id == job_id, event.item == "", event.kind == "change")
     return list(tx.execute(query.order_by(event.id.desc())))
+
+
+def started_by(moment: float) -> sa.ColumnElement[bool]:
+    return _run.started_at <= moment
+
+
+def wrote_to(label: str) -> sa.ColumnElement[bool]:
+    return _run.memory.contains(f'"{label}"')
 
 
 def stored_before(run: RunRecord) -> sa.ColumnElement[bool]:

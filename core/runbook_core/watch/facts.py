@@ -12,7 +12,7 @@ from runbook_core.ledger.runs import RunRecord
 from runbook_core.ledger.tables import IS_OPEN
 from runbook_core.report.build import own_rows
 from runbook_core.report.model import Counts
-from runbook_core.watch.wording import counted
+from runbook_core.report.wording import counted
 
 
 @dataclass(frozen=True)
@@ -47,21 +47,21 @@ def executed(run: RunRecord | None, *, due: bool) -> Fact:
 
 def produced_and_published(tx: Transaction, job: JobRecord) -> tuple[Fact, Fact]:
     run = vitals.newest_run(tx, job.id, vitals.HAS_DONE_ITEMS)
-    produced = _items_fact(run, _done(run), "outputs verified") if run else Fact(None, "no output is verified")
+    produced = Fact(None, "no output is verified")
+    if run:
+        produced = _items_fact(run, run.label, "outputs verified", (run.counts or {})["done"])
     if not any(step.follow_up for step in job.shape.steps):
         return produced, Fact(None, "the job has no follow-ups")
     while run:
         owing = items.count(tx, job.id, IS_OPEN, items.in_state(State.DONE), *own_rows(job, run)) if run.debt else 0
-        if _done(run) > owing:
-            fact = _items_fact(run, _done(run) - owing, "follow-ups done")
+        if (complete := counts_now(tx, job, run).done - owing) > 0:
+            # A later run may have repaid them.
+            later = vitals.newest_run(tx, job.id, vitals.DID_WORK, vitals.wrote_to(run.label)) if run.debt else None
+            fact = _items_fact(later or run, run.label, "follow-ups done", complete)
             return produced, Fact(fact.at, fact.text + f"; {owing:,} more still owe a step" * bool(owing))
         run = vitals.newest_run(tx, job.id, vitals.HAS_DONE_ITEMS, vitals.stored_before(run))
     return produced, Fact(None, "no item has had all of its follow-ups")
 
 
-def _done(run: RunRecord) -> int:
-    return (run.counts or {})["done"]
-
-
-def _items_fact(run: RunRecord, count: int, what: str) -> Fact:
-    return Fact(utc(run.finished_at or run.started_at), f"{what} for {counted(count, 'item')} of {run.label}")
+def _items_fact(run: RunRecord, label: str, what: str, count: int) -> Fact:
+    return Fact(utc(run.finished_at or run.started_at), f"{what} for {counted(count, 'item')} of {label}")

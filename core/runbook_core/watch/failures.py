@@ -9,7 +9,7 @@ from runbook_core.ledger.vitals import GOOD
 from runbook_core.report.fixes import rerun
 from runbook_core.watch.problem import Problem
 from runbook_core.watch.recovery import crashed
-from runbook_core.watch.wording import moment
+from runbook_core.watch.wording import when
 
 
 @dataclass
@@ -21,13 +21,13 @@ class Streak:
         first, last, zone = self.runs[0], self.runs[-1], job.constants.display_timezone
         again = rerun(job.source, last.label if last.backfill else None)
         run = f"{'Backfill' if last.backfill else 'Run'} {last.run_id} for {last.label}"
-        earlier = f" It is number {len(self.runs):,} in a row since {moment(first.started_at, zone)}." * (first != last)
+        earlier = f" It is number {len(self.runs):,} in a row since {when(first.started_at, zone)}." * (first != last)
         if last.status is None or crashed(last):
-            began = moment(last.started_at, zone)
+            began = when(last.started_at, zone)
             text = f"{run}, begun at {began}, stopped without a report, and its lease lapsed.{earlier}"
             twice = "twice: the first run reconciles, the second repays" if job.state.last_run == last.run_id else ""
             return Problem("crashed", text, f"{again}  # {twice or 'it repays the debt'}")
-        text = f"{run} {last.status} at {moment(last.finished_at or last.started_at, zone)}.{earlier}"
+        text = f"{run} {last.status} at {when(last.finished_at or last.started_at, zone)}.{earlier}"
         fix = f"{again}  # once the cause is mended, or let the next run repay it"
         return Problem("failed" if last.status == "failed" else "aborted", text, fix, last.cause or "")
 

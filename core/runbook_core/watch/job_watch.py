@@ -7,11 +7,13 @@ from functools import partial
 from typing import Any
 
 from runbook_core.contract.errors import LedgerError, LedgerUnavailable, RunbookError
-from runbook_core.ledger import jobs, vitals
+from runbook_core.contract.keys import unescape_id
+from runbook_core.ledger import items, jobs, vitals
 from runbook_core.ledger.database import Ledger, LedgerLocation, ledger_at
 from runbook_core.ledger.runs import RunRecord
 from runbook_core.report.build import stored_report
 from runbook_core.report.fixes import at_ledger, command
+from runbook_core.report.wording import counted, id_list, shown_id
 from runbook_core.watch import acks
 from runbook_core.watch.failures import Streak
 from runbook_core.watch.loop import Watch
@@ -21,7 +23,8 @@ from runbook_core.watch.recovery import Recovery
 from runbook_core.watch.routes import Alerts, Route, routes_to
 from runbook_core.watch.status import JOB, Inspection, JobStatus
 from runbook_core.watch.tick import Event, Reading, Tick
-from runbook_core.watch.wording import counted, moment, some_of
+from runbook_core.watch.waiting import aged_debt, aged_items
+from runbook_core.watch.wording import when
 
 MAX_GROUPS = 5
 """The most problems that one alert spells out."""
@@ -97,7 +100,7 @@ class JobWatch(Watch):
         with self._opened.read() as tx:
             job = jobs.named(tx, self.subject)
             look = Inspection(tx, job)
-            status, alerts = look.status(), _Alerts(look)
+            status, alerts = _with_aged_items(look), _Alerts(look)
             place: dict[str, Any] = {
                 "run": look.settled(),
                 "date": look.good and look.good.label,
@@ -150,14 +153,17 @@ class _Alerts:
         return replace(self._event(key, title, [problem]), lasting=True)
 
     def of_problems(self, status: JobStatus, known: Mapping[str, Sequence[str]]) -> Iterator[Event]:
+        tx = self._look.tx
         for kind, title in _TITLES.items():
             if problems := [problem for problem in status.problems if problem.kind == kind]:
                 told = set(known.get(kind, ()))
+                new = {m.partition("|")[0] for problem in problems for m in problem.members if m not in told}
                 problems.sort(key=lambda problem: told.issuperset(problem.members))
-                new = [member for problem in problems for member in problem.members if member not in told]
-                lead = f"New since the last alert: {some_of(new)}." if told and new else ""
                 if kind == "silence":
                     problems += [warning for warning in status.warnings if warning.kind == "not checked"]
+                elif kind == "aged debt" and new:
+                    problems = list(aged_debt(tx, self._job, status.oldest_debt_age, items.among(tx, new)))
+                lead = f"New since the last alert: {id_list(set(map(unescape_id, new)))}." if told and new else ""
                 event = self._event(kind, title, problems, lead)
                 yield replace(event, lasting=True, changed=bool(new), remind=kind != "aged debt")
 
@@ -177,7 +183,7 @@ class _Alerts:
                 yield self._event(f"low count before {before}", "low count on an earlier date", low)
 
     def test(self, maintenance: RunRecord) -> Event:
-        sent = moment(maintenance.started_at, self._job.constants.display_timezone)
+        sent = when(maintenance.started_at, self._job.constants.display_timezone)
         hours = self._job.constants.ack_within.total_seconds() / 3600
         text = f"This is the test alert of the maintenance run at {sent}. Say within {hours:g} h that it reached you."
         problem = Problem("test alert", text, command("ack", self._job.name))
@@ -188,12 +194,13 @@ class _Alerts:
             return
         if report.counts.listed:
             yield f"Items of {run.label}: {report.counts}"
-        if report.debts:
-            yield f"Owed: {some_of(debt.item for debt in report.debts)}{', among others' * ('debts' in report.omitted)}"
-        errors = {failure.signature: failure for failure in reversed(report.failures) if failure.errors}
-        for failure in list(errors.values())[:MAX_GROUPS]:
+        if owed := {debt.item for debt in report.debts}:
+            yield f"Owed: {id_list(owed)}{', among others' * ('debts' in report.omitted)}"
+        alike = {failure.signature: failure for failure in reversed(report.failures) if failure.errors}
+        for failure in list(alike.values())[:MAX_GROUPS]:
             if failure.errors[-1] not in problem.evidence:
-                yield f"{failure.output} of {failure.item or 'the run'}: {failure.errors[-1]}"
+                whose = "the run" if failure.item is None else shown_id(failure.item)
+                yield f"{failure.output} of {whose}: {failure.errors[-1]}"
 
     def _event(self, key: str, title: str, problems: list[Problem], lead: str = "") -> Event:
         job, more = self._job, len(problems) - MAX_GROUPS
@@ -205,6 +212,16 @@ class _Alerts:
             f"Status: {at_ledger(command('status', job.name), self._ledger)}",
         ]
         return Event(key, f"{job.name}: {title}", "\n\n".join(filter(None, blocks)))
+
+
+def _with_aged_items(look: Inspection) -> JobStatus:
+    """Status reads only the oldest debts. The watch needs all, to know which are new."""
+    status = look.status()
+    problems = [
+        replace(problem, members=aged_items(look.tx, look.job)) if problem.kind == "aged debt" else problem
+        for problem in status.problems
+    ]
+    return replace(status, problems=problems)
 
 
 def _members(status: JobStatus) -> dict[str, list[str]]:

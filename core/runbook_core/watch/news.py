@@ -6,7 +6,7 @@ from typing import Any, Literal, NamedTuple
 
 from runbook_core.contract.text import cut, plain
 from runbook_core.watch.tick import Event, Reading
-from runbook_core.watch.wording import moment
+from runbook_core.watch.wording import when
 
 REMEMBERED_KEYS = 1000
 """How many keys are kept, beyond those that the source still reports."""
@@ -109,4 +109,4 @@ def _alert(event: Event) -> Message:
 
 
 def _ending(incident: Incident, reading: Reading) -> str:
-    return f"The alert of {moment(incident.since)} has ended.\nNow: {reading.result}"
+    return f"The alert of {when(incident.since)} has ended.\nNow: {reading.result}"

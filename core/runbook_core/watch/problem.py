@@ -4,11 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
-from runbook_core.contract.text import cut, plain
+from runbook_core.contract.text import cut
 from runbook_core.ledger.database import Ledger
 from runbook_core.report.fixes import at_ledger
-
-MAX_EVIDENCE_CHARS = 1000
 
 ProblemKind = Literal[
     "suspended",
@@ -38,9 +36,12 @@ class Problem:
     evidence: str = ""
     """The error, verbatim but for secrets."""
     members: Sequence[str] = field(default=(), repr=False)
-    """What it is about. One more of these is news."""
+    """What it is about, each as a token and perhaps more after a `|`. One more of these is news."""
 
-    def spelled(self, ledger: Ledger | None) -> str:
-        # The bar keeps an error's own lines from passing for ours.
-        quoted = [f"  | {plain(line)}" for line in cut(self.evidence, MAX_EVIDENCE_CHARS).splitlines()]
-        return "\n".join([plain(self.text), *quoted, f"  Fix: {at_ledger(self.fix, ledger)}"])
+    def spelled(self, ledger: Ledger | None, heading: str | None = None) -> str:
+        from runbook_core.report.problems import MAX_EVIDENCE_CHARS, Section
+        from runbook_core.report.text import section_text
+
+        title, facts = (heading, [self.text]) if heading else (self.text, [])
+        evidence = [cut(self.evidence, MAX_EVIDENCE_CHARS)] if self.evidence else []
+        return section_text(Section(title, facts, evidence, at_ledger(self.fix, ledger)))

@@ -27,6 +27,8 @@ Alerts = Destination | Iterable[Destination] | None
 _SCHEME = re.compile(r"[a-z][a-z0-9]{0,19}(?=://)", re.IGNORECASE)
 # A password that a person chose could be guessed from a digest. Left out, it can also change without a new cursor.
 _PASSWORD = re.compile(r"(?<=://)([^:/@]*):.*(?=@)|[?&]pass(?:word)?=[^&]*")
+# A chat service acts on these even in plain text.
+_MENTION = re.compile(r"(?<!\w)@(?=(?:everyone|here|channel|all|room)\b)|(?<=<)@")
 _TYPES = {"alert": "failure", "reminder": "warning", "recovery": "success"}
 _LIBRARIES = ("apprise", "urllib3", "requests", "requests_oauthlib", "oauthlib")
 
@@ -140,10 +142,11 @@ def _service(url: str) -> "Apprise":
 
 
 def _notify(service: "Apprise", message: Message) -> None:
+    title, text = (_MENTION.sub("@\N{ZERO WIDTH SPACE}", part) for part in (message.title, message.text))
     # Declared as text, it is escaped for a service that takes HTML or Markdown.
     with hushed() as said:
         try:
-            if service.notify(message.text or message.title, message.title, _TYPES[message.kind], body_format="text"):
+            if service.notify(text or title, title, _TYPES[message.kind], body_format="text"):
                 return
         except Exception as error:
             raise Undelivered(f"Apprise raised {type(error).__name__}") from None

@@ -11,18 +11,27 @@ from runbook_core.ledger.database import Transaction
 from runbook_core.ledger.jobs import JobRecord
 from runbook_core.ledger.runs import RunRecord
 
+START_SECONDS = 300
+"""How long a scheduler may take to start a run."""
+
 
 def first_unserved(tx: Transaction, job: JobRecord, run: RunRecord | None) -> datetime | None:
     """The first scheduled time after `run`. It may lie ahead, and never before the schedule was set."""
     schedule = job.schedule
     if schedule.cron is None:
         return None
-    since = max(run.at if run else job.registered_at, _rescheduled_at(tx, job))
+    since = max(run.at if run else _watched_from(tx, job), _rescheduled_at(tx, job))
     return next(fire for fire in schedule.fire_times(utc(since)) if not (run and _serves(schedule, run, fire)))
 
 
 def is_overdue(job: JobRecord, fire: datetime, now: float) -> bool:
     return utc(now) > fire + _engines_lag(job.schedule, fire) + job.constants.grace
+
+
+def _watched_from(tx: Transaction, job: JobRecord) -> float:
+    """A job that its first run registered is just past the scheduled time of that run."""
+    by_a_run = vitals.newest_run(tx, job.id, vitals.IS_SCHEDULED, vitals.started_by(job.registered_at + START_SECONDS))
+    return job.registered_at - (START_SECONDS if by_a_run else 0)
 
 
 def _serves(schedule: Schedule, run: RunRecord, fire: datetime) -> bool:

@@ -13,12 +13,13 @@ from runbook_core.ledger.runs import RunRecord
 from runbook_core.ledger.tables import IS_OPEN_DEBT
 from runbook_core.report.fixes import WHY, command, rerun
 from runbook_core.report.model import Counts
+from runbook_core.report.wording import counted
 from runbook_core.watch import facts, silence, waiting
 from runbook_core.watch.facts import Fact
 from runbook_core.watch.failures import Streak, streaks
 from runbook_core.watch.problem import Problem
 from runbook_core.watch.recovery import Recovery, recovery_after
-from runbook_core.watch.wording import counted, moment
+from runbook_core.watch.wording import when
 
 JOB = "job"
 """The kind of subject under which a job's cursors are kept."""
@@ -155,7 +156,7 @@ class Inspection:
         return Problem("low count", text, f"{again}  # once the job's source lists them all, and they can be delivered")
 
     def _at(self, timestamp: float) -> str:
-        return moment(timestamp, self.job.constants.display_timezone)
+        return when(timestamp, self.job.constants.display_timezone)
 
     def _debt(self) -> int:
         run = self.holder

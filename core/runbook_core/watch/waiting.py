@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import TypeVar
 
-from runbook_core.contract.keys import UNDATED, unescape_id
+from runbook_core.contract.keys import UNDATED, escape_id, unescape_id
 from runbook_core.decide.progress import decode
 from runbook_core.ledger import items, vitals
 from runbook_core.ledger.database import Transaction
@@ -12,9 +12,9 @@ from runbook_core.ledger.jobs import JobRecord
 from runbook_core.report.build import job_blockers
 from runbook_core.report.entries import Entries
 from runbook_core.report.fixes import WHY, command, rerun
-from runbook_core.report.model import Blocker, Held
+from runbook_core.report.model import MAX_LISTED, Blocker, Held
+from runbook_core.report.wording import counted, id_list, shown_id
 from runbook_core.watch.problem import Problem
-from runbook_core.watch.wording import counted, some_of
 
 Entry = TypeVar("Entry", Blocker, Held)
 
@@ -48,15 +48,15 @@ class Holds:
     def _quarantine(self, group: list[Held]) -> Problem:
         last, ids = group[-1], {held.item for held in group}
         fix = last.fix if len(ids) == 1 else command("release", self._job.name, last.item, "--same-error", WHY)
-        text = f"In quarantine{_since(group)}: {last.output} of {counted(len(ids), 'item')} ({some_of(ids)})."
-        members = [f"{item} ({last.output})" for item in ids]
+        text = f"In quarantine{_since(group)}: {last.output} of {counted(len(ids), 'item')} ({id_list(ids)})."
+        members = [f"{escape_id(item)}|{last.output}" for item in ids]
         return Problem("quarantine", text, f"{fix}  # once the cause is mended", last.error, members)
 
     def _doubt(self, group: list[Blocker]) -> Problem:
         last, ids = group[-1], {blocker.item or "" for blocker in group}
-        what = f"{last.output} of {counted(len(ids), 'item')} ({some_of(ids)})"
+        what = f"{last.output} of {counted(len(ids), 'item')} ({id_list(ids)})"
         each = f" The command settles one of {len(group):,}; `runbook debt` lists all." * (len(group) > 1)
-        members = [f"{blocker.item} ({blocker.output}, {blocker.business_date})" for blocker in group]
+        members = [f"{escape_id(each.item or '')}|{each.output}|{each.business_date}" for each in group]
         if last.kind == "vanished":
             text = f"Delivered, then gone from the target{_since(group)}: {what}.{each}"
             return Problem("vanished", text, last.fix, last.what, members)
@@ -64,22 +64,31 @@ class Holds:
         return Problem("outcome unknown", text, last.fix, last.what, members)
 
 
-def aged_debt(tx: Transaction, job: JobRecord, oldest_age: int) -> Iterator[Problem]:
+def aged_debt(tx: Transaction, job: JobRecord, oldest_age: int, *conditions: items.Condition) -> Iterator[Problem]:
     if oldest_age <= job.constants.escalate_after:
         return
-    aged = vitals.incurred_before(job.state.tick - job.constants.escalate_after)
-    ids = {unescape_id(token) for token in items.tokens(tx, job.id, *aged).split("|")}
-    [row] = items.matching(tx, job.id, *vitals.incurred_before(job.state.tick - oldest_age + 1), limit=1)
+    rows = vitals.oldest_debts(tx, job.id, MAX_LISTED, *_is_aged(job), *conditions)
+    row, ids = rows[0], {unescape_id(row.item) for row in rows}
+    count = f"{MAX_LISTED:,} debts or more" if len(rows) == MAX_LISTED else counted(len(rows), "debt")
     debt = Entries(tx, job).debt(row, *decode(row.detail))
     text = (
-        f"Unpaid for more than {counted(job.constants.escalate_after, 'run')}: {counted(len(ids), 'item')} "
-        f"({some_of(ids)}). The oldest is {', '.join(debt.outputs)} of {debt.item}"
+        f"Unpaid for more than {counted(job.constants.escalate_after, 'run')}: {count} "
+        f"of {counted(len(ids), 'item')} ({id_list(ids)}). The oldest is {', '.join(debt.outputs)} of {shown_id(debt.item)}"
         f"{f' for {row.label}' * (row.label != UNDATED)}, owed since run {debt.incurred_by} ({debt.reason})."
     )
     give_up = command("write-off", job.name, debt.item, WHY, date=row.label)
     repay = command("item", job.name, debt.item) if debt.held else rerun(job.source)
     remark = "says what it waits for" if debt.held else "once the cause is mended"
-    yield Problem("aged debt", text, f"{repay}  # {remark}; or {give_up}", debt.evidence, list(ids))
+    yield Problem("aged debt", text, f"{repay}  # {remark}; or {give_up}", debt.evidence)
+
+
+def aged_items(tx: Transaction, job: JobRecord) -> list[str]:
+    """An item is escalated once, however many of its dates grow old."""
+    return list(set(items.tokens(tx, job.id, *_is_aged(job)).split("|")))
+
+
+def _is_aged(job: JobRecord) -> tuple[items.Condition, ...]:
+    return vitals.incurred_before(job.state.tick - job.constants.escalate_after)
 
 
 def _since(group: Sequence[Entry]) -> str:
