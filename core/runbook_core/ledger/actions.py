@@ -15,6 +15,7 @@ from runbook_core.contract.text import cut, plain
 from runbook_core.decide.progress import Results, Trouble, Troubles, decode, owed_tags
 from runbook_core.ledger import events, flags, items, jobs, leases, periods, tallies
 from runbook_core.ledger.database import Ledger, Transaction
+from runbook_core.ledger.history import of_item
 from runbook_core.ledger.jobs import JobRecord
 from runbook_core.ledger.tables import IS_OPEN, actions
 from runbook_core.report.fixes import spelled_id
@@ -158,7 +159,7 @@ def apply_waiting(tx: Transaction, job: JobRecord) -> None:
 def item_token(tx: Transaction, job: JobRecord, typed: str) -> str:
     """The item that a person means, by its id as it is or as commands spell it, or an error naming the nearest."""
     for token in map(escape_id, filter(None, (spelled_id(typed), typed, typed.strip()))):
-        if items.matching(tx, job.id, items.on_any_date(job.id), items.among(tx, [token]), limit=1):
+        if items.matching(tx, job.id, *of_item(job.id, token), limit=1):
             return token
     newest = UNDATED if job.queue else periods.listed_before(tx, job.id, "~") or UNDATED
     known = {
@@ -245,7 +246,7 @@ def _unlisted_dates(tx: Transaction, job: JobRecord, kind: ActionKind, subject: 
 def _open(tx: Transaction, job: JobRecord, subject: Subject) -> Iterator[tuple[items.Row, Results, Troubles]]:
     where: list[items.Condition] = [IS_OPEN]
     if subject.token is not None:
-        where.append(items.among(tx, [subject.token]))
+        where += of_item(job.id, subject.token)
     if subject.label is not None:
         where.append(items.on_date(subject.label))
     for row in items.stream(tx, job.id, *where):

@@ -11,10 +11,15 @@ from runbook_core.ledger.events import Event
 _EVENTS = tables.events.c
 
 
+def of_item(job_id: int, token: str) -> list[items.Condition]:
+    """One item's rows, found with a probe of the key for each date."""
+    return [items.on_any_date(job_id), tables.items.c.item == token]
+
+
 def closed_dates(tx: Transaction, job_id: int, token: str, limit: int | None) -> list[items.Row]:
     """The dates for which the item owes nothing."""
     query = sa.select(*(tables.items.c[name] for name in items.Row._fields)).where(
-        tables.items.c.job_id == job_id, items.on_any_date(job_id), tables.items.c.item == token, items.IS_CLOSED
+        tables.items.c.job_id == job_id, *of_item(job_id, token), items.IS_CLOSED
     )
     return list(map(items.Row._make, tx.execute(query.order_by(tables.items.c.label.desc()).limit(limit))))
 

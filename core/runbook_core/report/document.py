@@ -122,8 +122,8 @@ class Document:
         lookup = f"`{job.lookup.name}`, and then to a person" if job.lookup else "a person"
         empty = "" if job.queue or c.allow_empty else ", as does an empty listing"
         return [
-            f"{source}, and each is due {'once ever' if job.queue else 'every period'}. "
-            + escaped(self._about(job.listing) if job.listing else ""),
+            f"{source}, and each is due {'once ever' if job.queue else 'every period'}.",
+            escaped(self._about(job.listing)) if job.listing else "",
             f"A run selects whatever is not done, whichever date it belongs to. {missed} The longest wait goes first, "
             f"then the lowest priority, then the lowest id. The plan is stored before the first write. A run {budget}."
             + " What is left over is queued, and stays due."
@@ -176,8 +176,8 @@ class Document:
             table(["Class", "Question", "The run will"], classes),
             f"The job's own rules (`AbortRun`, `AbandonItem`{rules}) come first. Otherwise the dependencies are "
             f"checked again after a failure. After {counted(c.trial_after, 'failed item')} in a row, {c.trial_size} "
-            f"to {max(c.trial_size, c.max_trial_size)} others are tried: if none works, it is class A. So is one kind of "
-            f"class C failure on more than {c.minor_share:.0%} of the plan, and at least "
+            f"to {max(c.trial_size, c.max_trial_size)} others are tried: if none works, it is class A. So is one "
+            f"kind of class C failure on more than {c.minor_share:.0%} of the plan, and at least "
             f"{counted(c.minor_minimum, 'item')}.",
             f"What failed is tried again in a later pass, after about {_span(c.retry_delay)}, doubling up to "
             f"{_span(c.max_retry_delay)}. A run repeats at most {counted(c.retry_budget, 'attempt')}.",
@@ -206,9 +206,9 @@ class Document:
         name = self._job.name
         return [
             "Work that is abandoned becomes debt at once. Its record has the item, the date, the outputs owed, the "
-            "last step completed, the reason, the evidence, and the run that incurred it. A later run does those outputs "
-            f"and no others. Debt that is unpaid after {counted(self._c.escalate_after, 'run')} is escalated to "
-            f"{self._owner}. It ends when it is delivered or a person writes it off, and is never just deleted.",
+            "last step completed, the reason, the evidence, and the run that incurred it. A later run does those "
+            f"outputs and no others. Debt that is unpaid after {counted(self._c.escalate_after, 'run')} is escalated "
+            f"to {self._owner}. It ends when it is delivered or a person writes it off, and is never just deleted.",
             self._commands(
                 command("debt", name), command("item", name, "ITEM"), command("write-off", name, "ITEM", WHY)
             ),

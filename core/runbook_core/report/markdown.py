@@ -9,7 +9,7 @@ from runbook_core.report.model import Report
 from runbook_core.report.problems import Section, outcomes, problems, summary_lines
 
 _MARKUP = re.compile(
-    r"""[\\`*\[\]<>&|~#$@{}]
+    r"""[\\`*\[\]<>&|~#$@]
     | (?<![^\W_])_ | _(?![^\W_])  # inside a word, an underscore is only that
     | :(?=[^\s\d]) | (?<=www)\.   # bare links and emoji
     | ^[-+=] | (?<=\d)[.)](?=\s|$)  # lists and rules""",

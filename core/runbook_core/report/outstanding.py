@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from runbook_core.contract.keys import unescape_id
 from runbook_core.decide.progress import State
-from runbook_core.ledger import actions, flags, items
+from runbook_core.ledger import actions, flags, history, items
 from runbook_core.ledger.database import Transaction
 from runbook_core.ledger.jobs import JobRecord
 from runbook_core.ledger.tables import IS_OPEN
@@ -24,7 +24,7 @@ class Outstanding:
         self._entries = Entries(tx, job)
         self._scope = [] if label is None else [items.on_date(label)]
         if token is not None:
-            self._scope += [items.on_any_date(job.id), items.among(tx, [token])]
+            self._scope += history.of_item(job.id, token)
 
     def debts(self) -> Iterator[Debt]:
         return self._entries.debts(*self._scope)

@@ -61,16 +61,16 @@ class ItemStory(Part):
 
 def item_story(tx: Transaction, job: JobRecord, token: str, limit: int | None = None) -> ItemStory:
     """`limit` keeps only that many of the newest closed dates, of the newest attempts, and of other events."""
-    entries, own = Entries(tx, job), items.among(tx, [token])
+    entries, own = Entries(tx, job), history.of_item(job.id, token)
     dates = [_date(row) for row in history.closed_dates(tx, job.id, token, limit)]
-    for row in items.matching(tx, job.id, IS_OPEN, items.on_any_date(job.id), own):
+    for row in items.matching(tx, job.id, IS_OPEN, *own):
         results, troubles = decode(row.detail)
         live = live_troubles(job.shape, troubles)
         waiting: list[Held | Blocker] = [*entries.held(row, live), *entries.blockers(row, live)]
         debt = entries.debt(row, results, troubles) if row.reason else None
         dates.append(_date(row, debt=debt, fix=waiting[0].fix if waiting else rerun(job.source)))
-    states = items.count_states(tx, job.id, items.on_any_date(job.id), own)
-    told, untold = history.events_of(tx, job.id, token, limit)
+    states = items.count_states(tx, job.id, *own)
+    told, untold = item_history(tx, job, token, limit)
     return ItemStory(
         job=job.name,
         item=unescape_id(token),
@@ -78,9 +78,15 @@ def item_story(tx: Transaction, job: JobRecord, token: str, limit: int | None = 
         counts={_state_name(state): count for state, count in states.items() if count},
         problems=Outstanding(tx, job, token=token).sections(),
         dates=sorted(dates, key=lambda date: date.business_date, reverse=True),
-        history=_folded(told),
+        history=told,
         omitted={"dates": sum(states.values()) - len(dates), "events": untold},
     )
+
+
+def item_history(tx: Transaction, job: JobRecord, token: str, limit: int | None = None) -> tuple[list[Happening], int]:
+    """Oldest first, and how many events `limit` left out."""
+    told, untold = history.events_of(tx, job.id, token, limit)
+    return _folded(told), untold
 
 
 def _state_name(state: int) -> str:
@@ -120,7 +126,7 @@ def _folded(told: Iterable[Event]) -> list[Happening]:
             business_dates=sorted({event.label for event in fold}),
             run_ids=list(dict.fromkeys(event.run_id for event in fold if event.run_id)),
         )
-        for fold in folds
+        for fold in sorted(folds, key=lambda fold: fold[-1].at)
     ]
 
 

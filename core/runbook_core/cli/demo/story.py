@@ -62,6 +62,7 @@ class Stage:
 
     def play(self) -> Iterator[Scene]:
         self._fill_warehouse()
+        self._spare_the_disk()
         yield Scene("Night 1", f"The destination of account {BROKEN} rejects its credential.", self.run(1))
         yield Scene("Night 2", "It does so again.", self.run(2))
         yield Scene(
@@ -108,6 +109,13 @@ class Stage:
             insert into accounts values {accounts};
             insert into usage select id, column1, abs(random() % 10000) from accounts, (values {days});
         """)
+
+    def _spare_the_disk(self) -> None:
+        """After a crash each call costs a commit. A scratch ledger needn't survive a power cut, so it needn't wait."""
+        if self.ledger.url.database == str(self.folder / "ledger.db"):
+            with self.ledger.connect() as for_the_run, self.ledger.connect() as for_its_lease:
+                for connection in (for_the_run, for_its_lease):
+                    connection.exec_driver_sql("PRAGMA synchronous = OFF")
 
     def _lose_database(self) -> Report:
         database, away = self.folder / "warehouse.db", self.folder / "warehouse.away"

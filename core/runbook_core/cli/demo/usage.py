@@ -22,7 +22,7 @@ usage = Runbook(
 
 def query(sql: str, *parameters: object) -> list[Any]:
     with closing(sqlite3.connect(f"{(FOLDER / 'warehouse.db').as_uri()}?mode=rw", uri=True)) as connection, connection:
-        connection.execute("pragma synchronous = off")
+        connection.executescript("pragma synchronous = off; pragma journal_mode = memory")
         return connection.execute(sql, parameters).fetchall()
 
 
