@@ -18,10 +18,11 @@ from tests.support.postgres import Cluster
 
 ROUNDS = 21
 
-# Nights, and items on each.
+# The nights and the items on each, for the large ledger and the small; and whether the job is a queue.
 SIZES = {
-    "100,000 over a year / 400 over 16 nights": ((365, 274), (16, 25)),
-    "7 nights of 100,000 / 7 nights of 400": ((7, 100_000), (7, 400)),
+    "100,000 over a year / 400 over 16 nights": ((365, 274), (16, 25), False),
+    "a queue of 100,000 over a year / of 400 over 16 nights": ((365, 274), (16, 25), True),
+    "7 nights of 100,000 / 7 nights of 400": ((7, 100_000), (7, 400), False),
 }
 
 
@@ -58,9 +59,9 @@ def _seconds(client: TestClient, path: str) -> float:
 def measure_on(new_url: Callable[[], str]) -> dict[str, Any]:
     return {
         f"{name}, {'half owed' if owed else 'all delivered'}": compare(
-            *(write_history(new_url(), nights, size, half_owed=owed) for nights, size in sizes)
+            *(write_history(new_url(), nights, size, half_owed=owed, queue=queue) for nights, size in sizes)
         )
-        for name, sizes in SIZES.items()
+        for name, (*sizes, queue) in SIZES.items()
         for owed in (False, True)
     }
 

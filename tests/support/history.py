@@ -4,8 +4,10 @@ from dataclasses import dataclass
 from datetime import timedelta
 
 from runbook_core import Ledger
+from runbook_core.contract.keys import UNDATED
 from runbook_core.decide.progress import COMPLETE, Pending, Standing, State, Trouble, encode
 from runbook_core.ledger import items, jobs, periods, runs, tallies
+from runbook_core.report.build import own_rows
 from runbook_core.run.finish import file_report
 from tests.support.world import World
 
@@ -21,29 +23,32 @@ class History:
     last_run: str
 
 
-def write_history(url, nights, size, *, half_owed=False):
-    """With `half_owed`, each night lacks its later half, and the last id of all is in quarantine."""
+def write_history(url, nights, size, *, half_owed=False, queue=False):
+    """With `half_owed`, each night lacks its later half, and its last id is in quarantine."""
     world = World(url)
-    world.job().register(world.ledger)
-    ids = [f"account-{number:06}" for number in range(size)]
-    done, owed = (ids[: size // 2], ids[size // 2 :]) if half_owed else (ids, [])
+    world.job(follow_up=True, queue=queue).register(world.ledger)
     with world.ledger.write() as tx:
         job = jobs.named(tx, "usage")
         for night in range(1, nights + 1):
             world.next_night()
+            ids = [f"account-{number + queue * night * size:06}" for number in range(size)]
+            done, owed = (ids[: size // 2], ids[size // 2 :]) if half_owed else (ids, [])
             now, period = tx.now(), job.schedule.period_at(world.clock.now())
-            label, times = period.label, (period.start.timestamp(), period.end.timestamp(), now, now)
-            run = runs.RunRecord(f"run{night:05}", job.id, f"night {night}", "work", False, label, *times, True)
+            label = UNDATED if queue else period.label
+            times = (period.start.timestamp(), period.end.timestamp(), now, now)
+            run = runs.RunRecord(f"run{night:05}", job.id, f"night {night}", "work", False, period.label, *times, True)
             run.memory.labels, run.evidence = [label], "ConnectionError: the warehouse is down"
             stamp = items.Stamp(job.id, run.run_id, now, night)
             periods.add(tx, job.id, run.run_id, [period])
-            items.save_alike(tx, stamp, label, COMPLETE, dict.fromkeys(done, encode({"export": None}, None)))
+            items.save_alike(
+                tx, stamp, label, COMPLETE, dict.fromkeys(done, encode({"export": None, "write_back": None}, None))
+            )
             if owed:
                 items.save_alike(tx, stamp, label, OWED, dict.fromkeys(owed, ""))
                 items.save(tx, stamp, [items.Change.of(job.shape, label, owed[-1], {}, QUARANTINED)])
-            run.counts = tallies.five_counts(items.count_states(tx, job.id, items.on_date(label)))
+            run.counts = tallies.five_counts(items.count_states(tx, job.id, *own_rows(job, run)))
             run.status, run.finished_at, run.debt = "partial" if owed else "success", now, night * len(owed)
-            periods.update(tx, job.id, [label], state="listed", counts=run.counts)
+            periods.update(tx, job.id, [period.label], state="listed", counts=run.counts)
             runs.save(tx, run)
         job.state.last_run, job.state.tick, job.state.planned_through = run.run_id, nights, run.period_end
         jobs.save(tx, job)

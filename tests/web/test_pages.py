@@ -41,6 +41,15 @@ def test_the_overview_reloads_itself_until_it_is_paused(world):
     assert ['http-equiv="refresh"' in response.text for response in (live, paused)] == [True, False]
 
 
+def test_work_that_was_written_off_is_not_called_delivered(world):
+    world.break_items(3)
+    world.night(world.job())
+    actions.write_off(world.ledger, "usage", "3", who="on-call", why="closed")
+    client = client_of(world.ledger)
+    assert heading(client.get("/")) == "Everything is delivered or written off"
+    assert grid_of(client.get("/job?job=usage"))["3"] == ["written off"]
+
+
 def test_work_over_the_budget_is_not_called_delivered(world):
     world.night(world.job(budget=4))
     client = client_of(world.ledger)

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import sqlalchemy as sa
 
 from runbook_core.decide.progress import Pending, Reason, State
-from runbook_core.ledger import items, periods, runs
+from runbook_core.ledger import history, items, periods, runs
 from runbook_core.ledger.database import Transaction
 from runbook_core.ledger.items import Condition
 from runbook_core.ledger.periods import PeriodRecord
@@ -130,7 +130,7 @@ def _lines_of(tx: Transaction, job_id: int, labels: Sequence[str], tokens: list[
 def worst_cell(tx: Transaction, job_id: int, token: str) -> Cell | None:
     """Of all the item's dates. None if no date lists it."""
     column = item_table.c
-    own = _cells(job_id, items.on_any_date(job_id), column.item == token)
+    own = _cells(job_id, *history.of_item(job_id, token))
     row = tx.execute(own.order_by(column.pending.desc(), column.label.desc()).limit(1)).first()
     return Cell._make(row) if row else None
 
@@ -138,7 +138,7 @@ def worst_cell(tx: Transaction, job_id: int, token: str) -> Cell | None:
 def cells_through(tx: Transaction, job_id: int, token: str, last: str | None, count: int) -> list[Cell]:
     """One item's newest dates up to `last`, newest first."""
     column = item_table.c
-    own = _cells(job_id, items.on_any_date(job_id), column.item == token, column.label <= (last or _LAST_CHARACTER))
+    own = _cells(job_id, *history.of_item(job_id, token), column.label <= (last or _LAST_CHARACTER))
     return list(map(Cell._make, tx.execute(own.order_by(column.label.desc()).limit(count))))
 
 

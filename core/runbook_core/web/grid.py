@@ -31,13 +31,13 @@ _HEADINGS = {
 
 @dataclass(frozen=True)
 class Row:
-    token: str
-    heading: str
     marks: list[tuple[str, Mark | None]]
     """One for each date. None where the item wasn't listed."""
-    worst: Mark
+    cell: Cell
+    """The one that needs most attention. The rest describes it."""
+    mark: Mark
+    heading: str
     note: str
-    run_id: str
 
 
 @dataclass(frozen=True)
@@ -92,7 +92,7 @@ def read_grid(visit: Visit, job: JobRecord, dates: Sequence[PeriodRecord]) -> Gr
         anywhere = True
         lines = read()
     last = lines[ROWS - 1] if len(lines) > ROWS else None
-    next_page = last and f"{last.worst.rank:d}{last.token}"
+    next_page = f"{last.worst.rank:d}{last.token}" if last else None
     return Grid(labels, [_row(job, labels, line) for line in lines[:ROWS]], next_page, search, anywhere)
 
 
@@ -109,9 +109,7 @@ def _cursor(visit: Visit) -> tuple[Rank, str] | None:
 def _row(job: JobRecord, labels: list[str], line: Line) -> Row:
     cells = [(label, marks.of_cell(job.shape, line.cells[label]) if label in line.cells else None) for label in labels]
     worst = line.worst
-    return Row(
-        line.token, _HEADINGS[worst.rank], cells, marks.of_cell(job.shape, worst), _note(job, worst), worst.run_id
-    )
+    return Row(cells, worst, marks.of_cell(job.shape, worst), _HEADINGS[worst.rank], _note(job, worst))
 
 
 def _note(job: JobRecord, cell: Cell) -> str:

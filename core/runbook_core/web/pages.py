@@ -11,7 +11,8 @@ from runbook_core.ledger.database import Transaction
 from runbook_core.ledger.grid import Cell
 from runbook_core.ledger.jobs import JobRecord
 from runbook_core.report.build import stored_report
-from runbook_core.report.story import item_story
+from runbook_core.report.outstanding import Outstanding
+from runbook_core.report.story import item_history
 from runbook_core.web import marks, plots
 from runbook_core.web.grid import COLUMNS, LONGEST_SEARCH, last_label, read_grid
 from runbook_core.web.marks import Mark
@@ -94,15 +95,15 @@ def item(visit: Visit) -> str:
     if (worst := grid.worst_cell(tx, job.id, token)) is None:
         raise Refused(f"The job {job.name!r} has no item {token!r}.")
     cells = grid.cells_through(tx, job.id, token, last_label(visit, job), COLUMNS + 1)
-    story = item_story(tx, job, token, EVENTS_TOLD)
+    history, untold = item_history(tx, job, token, EVENTS_TOLD)
     return visit.page(
         "item.html",
         job=job,
         token=token,
         mark=marks.of_cell(job.shape, worst),
-        problems=story.problems,
-        history=story.history,
-        untold=story.omitted["events"],
+        problems=Outstanding(tx, job, token=token).sections(),
+        history=history,
+        untold=untold,
         dates=[_date_line(job, cell) for cell in cells[:COLUMNS]],
         earlier=cells[COLUMNS].label if len(cells) > COLUMNS else None,
     )

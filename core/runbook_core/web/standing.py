@@ -16,9 +16,10 @@ NEEDS_ATTENTION = Mark("✕", "needs attention", "bad")
 INCOMPLETE = Mark("!", "not all delivered", "warn")
 DUE = Mark("○", "due now", "busy")
 NEW = Mark("—", "has not run yet", "idle")
+SETTLED = Mark("✓", "nothing owed", "good")
 DELIVERED = Mark("✓", "all delivered", "good")
 
-WORST_FIRST = (NEEDS_ATTENTION, INCOMPLETE, RUNNING, DUE, NEW, DELIVERED)
+WORST_FIRST = (NEEDS_ATTENTION, INCOMPLETE, RUNNING, DUE, NEW, SETTLED, DELIVERED)
 
 
 @dataclass(frozen=True)
@@ -39,8 +40,10 @@ class JobStanding:
             mark = INCOMPLETE
         elif inspection.unserved and inspection.unserved <= utc(inspection.now):
             mark = DUE
+        elif status.counts is None:
+            mark = NEW
         else:
-            mark = DELIVERED if status.executed.at else NEW
+            mark = DELIVERED if status.counts.done == status.counts.listed else SETTLED
         return cls(job, status, mark)
 
 
@@ -57,5 +60,6 @@ def answer(standings: Sequence[JobStanding]) -> tuple[Mark, str]:
         RUNNING: f"{jobs} {'is' if one else 'are'} running",
         DUE: f"{jobs} {'is' if one else 'are'} due now",
         NEW: f"Nothing is owed, but {jobs} {'has' if one else 'have'} not run yet",
+        SETTLED: "Everything is delivered or written off",
         DELIVERED: "Everything is delivered",
     }[worst]
