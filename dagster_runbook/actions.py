@@ -53,7 +53,6 @@ def _job(binding: Binding, act: Callable[..., Any], form: type[Signed], descript
         name=f"{name}_op",
         config_schema=form.to_fields_dict(),
         required_resource_keys={binding.resource_key},
-        out={},
         description=description,
     )
     def action(context: dg.OpExecutionContext) -> None:

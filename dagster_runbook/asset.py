@@ -59,8 +59,9 @@ def runbook_asset(
         settings = {"description": inspect.getdoc(function), **theirs}
         key = _key(function.__name__, settings)
         listing = None if upstream else items if callable(items) else lambda: items
-        owner = {"owner": ", ".join(theirs["owners"])} if theirs.get("owners") else {}
-        book = runbook_around(function, key.to_user_string(), listing, queue=queue, **(owner | ours))
+        if owners := theirs.get("owners"):
+            ours.setdefault("owner", ", ".join(owners))
+        book = runbook_around(function, key.to_user_string(), listing, queue=queue, **ours)
         return _asset(book, upstream, resource_key, {**settings, "key": key})
 
     return decorate
@@ -102,7 +103,8 @@ def _asset(
         step = step_in(context.op_execution_context, inputs)
         yield from asset_events(step, step.run())
 
-    asset = dg.asset(key=key, ins=ins, check_specs=check_specs(book, key), output_required=False, **settings)(compute)
+    define = dg.asset(key=key, ins=ins, check_specs=check_specs(book, key), output_required=False, **settings)
+    asset: dg.AssetsDefinition = define(compute)
     if book.constants.shards > 1:
         asset = sharded(asset, book, step_in, settings)
     BINDINGS[asset] = binding

@@ -61,7 +61,7 @@ class Binding:
     def request(self, at: datetime, more_tags: dict[str, str], **request: Any) -> dg.RunRequest | dg.SkipReason:
         """A run of the period that had ended at that time."""
         date = self.book.schedule.period_at(at).label
-        partition = self.partitions and self.partitions.key_of(date)
+        partition = self.partitions.key_of(date) if self.partitions else None
         if self.partitions and partition is None:
             return dg.SkipReason(f"{date} is outside the partitions.")
         run_tags = {**tags.NO_RUN_RETRY, tags.AT: at.isoformat(), **more_tags}

@@ -1,7 +1,7 @@
 """What Dagster knows of the present try of a step, in the core's terms."""
 
 import uuid
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 from typing import Any
 
@@ -10,6 +10,8 @@ import dagster as dg
 from dagster_runbook import tags
 from dagster_runbook.partitions import Partitions
 from runbook_core import Attempt, DefinitionError, Report, Runbook
+
+_ENGINE = "dagster"
 
 
 class DefaultRetryPolicy(dg.RetryPolicy):
@@ -23,8 +25,9 @@ class DefaultRetryPolicy(dg.RetryPolicy):
 class Launch:
     def __init__(self, context: dg.OpExecutionContext, book: Runbook) -> None:
         self._context, self._book = context, book
-        self.number = context.retry_number + 1
         self.job = _job_of(context)
+        self.number = context.retry_number + 1 if self.job else 1
+        self.assets = _assets_of(context)
         self.policy: dg.RetryPolicy | None = None
         """The user's own, if they have set one."""
         self.retries = 0
@@ -59,20 +62,17 @@ class Launch:
         return wanted if self._own_delay is None else self._own_delay
 
     def partitions(self) -> Partitions | None:
-        context = self._context
-        owner = context.assets_def if context.has_assets_def else self.job
+        owner = self.assets or self.job
         return Partitions(self._book, owner.partitions_def) if owner and owner.partitions_def else None
 
     def attempts(self, step: str) -> dict[str | None, Attempt]:
         """A run of the job for each partition."""
-        partitions, key = self.partitions(), f"dagster/{self._root}/{step}"
+        partitions, key = self.partitions(), f"{_ENGINE}/{self._root}/{step}"
         at, backfill = self._at(), tags.BACKFILL in self._tags
         if partitions is None:
             date = self._tags.get(tags.DATE) or (self._book.schedule.period_at(at).label if backfill else None)
             return {None: self._attempt(key, at, None if self._book.job().queue and backfill else date)}
-        if not (self._context.has_partition_key or self._context.has_partition_key_range):
-            raise DefinitionError(f"The job {self._book.name!r} is partitioned, and this run names no partition.")
-        periods = {partition: partitions.period_of(partition) for partition in self._context.partition_keys}
+        periods = {partition: partitions.period_of(partition) for partition in self._partition_keys()}
         current = None if backfill or len(periods) > 1 else self._book.schedule.period_at(at)
         return {
             partition: self._attempt(f"{key}/{partition}", at, None if period == current else period.label)
@@ -94,6 +94,13 @@ class Launch:
             return False
         parent = self._context.instance.get_run_by_id(self._context.run.parent_run_id or "")
         return parent is not None and parent.tags.get(tags.FAILURE_REASON) == "STEP_FAILURE"
+
+    def _partition_keys(self) -> Sequence[str]:
+        if self._context.has_partition_key:
+            return [self._context.partition_key]
+        if self.job and self._context.has_partition_key_range:
+            return self._context.partition_keys
+        raise DefinitionError(f"The job {self._book.name!r} is partitioned, and this run names no partition.")
 
     def _attempt(self, key: str, at: datetime, date: str | None) -> Attempt:
         return Attempt(
@@ -121,10 +128,23 @@ class Launch:
         return records[0].create_timestamp.replace(tzinfo=UTC) if records else self._launched_at
 
 
+def root_run_of(key: str) -> str | None:
+    """None for the key of another engine's run."""
+    engine, _, rest = key.partition("/")
+    return rest.partition("/")[0] if engine == _ENGINE else None
+
+
 def _job_of(context: dg.OpExecutionContext) -> dg.JobDefinition | None:
     """None when a unit test calls the asset or op directly."""
     try:
         return context.job_def
+    except dg.DagsterError:
+        return None
+
+
+def _assets_of(context: dg.OpExecutionContext) -> dg.AssetsDefinition | None:
+    try:
+        return context.assets_def
     except dg.DagsterError:
         return None
 

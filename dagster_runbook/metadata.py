@@ -33,7 +33,8 @@ def report_metadata(report: Report, summary: Summary | None = None) -> Metadata:
     ]
     held = [{"item": h.item, "date": h.business_date, "output": h.output, "error": h.error} for h in report.held]
     repairs = [{"item": r.item, "date": r.business_date, "before": r.before, "after": r.after} for r in report.repairs]
-    for name, rows in {"debts": debts, "held": held, "repairs": repairs}.items():
+    tables: dict[str, Sequence[Mapping[str, Any]]] = {"debts": debts, "held": held, "repairs": repairs}
+    for name, rows in tables.items():
         if rows and report.status != "overlap":
             metadata[name if len(rows) <= MAX_ROWS else f"first_{MAX_ROWS}_{name}"] = _table(rows[:MAX_ROWS])
     metadata["runbook"] = dg.MetadataValue.text(report.job)

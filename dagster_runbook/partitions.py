@@ -1,7 +1,7 @@
 """Dagster's partitions as a job's periods, one for one."""
 
 from datetime import UTC, datetime, timedelta
-from itertools import islice
+from itertools import islice, pairwise
 from zoneinfo import ZoneInfo
 
 import dagster as dg
@@ -30,16 +30,14 @@ class Partitions:
         self._windows = Schedule(definition.cron_schedule, definition.timezone)
 
     def check(self) -> None:
-        expected = None
         windows = self._windows.periods_between(self._definition.start, datetime(2900, 1, 1, tzinfo=UTC))
-        for window in islice(windows, _SAMPLE):
-            period = self._period_in(window)
-            if expected and period.start != expected:
-                raise self._misfit("some of its periods would have no partition")
+        periods = {window: self._period_in(window) for window in islice(windows, _SAMPLE)}
+        if any(earlier.end != later.start for earlier, later in pairwise(periods.values())):
+            raise self._misfit("some of its periods would have no partition")
+        for window, period in periods.items():
             ready = next(self._schedule.fire_times(period.end - _INSTANT), period.end)
             if ready < window.end and not self._definition.end_offset:
                 raise self._misfit(f"the job delivers {period} before that partition exists")
-            expected = period.end
 
     def period_of(self, key: str) -> Period:
         start = self._definition.time_window_for_partition_key(key).start

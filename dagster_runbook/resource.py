@@ -13,7 +13,7 @@ from dagster_runbook.summary import RunSummary
 from runbook_core import DefinitionError, Runbook
 
 
-class RunbookResource(dg.ConfigurableIOManager):
+class RunbookResource(dg.ConfigurableIOManager, dg.ConfigurableResource):  # type: ignore[type-arg]
     """Runs a runbook in an asset or op, against one ledger.
 
     It is also the I/O manager of each `runbook_asset`, so that a summary needs no storage of its own, and is there for

@@ -10,6 +10,7 @@ from dagster_runbook import tags
 from dagster_runbook.actions import action_jobs
 from dagster_runbook.binding import Binding, Target, dagster_name
 from dagster_runbook.checks import findings
+from dagster_runbook.waiting import close_forsaken_run
 from runbook_core import JobStatus, Ledger, Recovery, Runbook, RunbookError, Tick, job_status, watch_job
 
 
@@ -68,6 +69,7 @@ def _look(binding: Binding, context: dg.SensorEvaluationContext) -> tuple[Tick, 
     try:
         with Ledger(binding.resource(context.resources).location()) as ledger:
             book.register(ledger)
+            close_forsaken_run(book, context.instance, ledger)
             return watch_job(book.name, ledger, alerts=book.constants.alerts), job_status(book.name, ledger)
     except RunbookError as error:
         problem = str(error)

@@ -43,7 +43,7 @@ def sharded(
     common["retry_policy"] = type(policy)(policy.max_retries + SPARE_TRIES, *policy[1:])
 
     @dg.op(name=f"{name}_shard", ins={**op.ins, "runbook_shard": dg.In()}, out=dg.Out(), **common)
-    def shard(context: dg.OpExecutionContext, runbook_shard: tuple[str, int], **inputs: Any) -> str | None:
+    def shard(context: dg.OpExecutionContext, runbook_shard: Any, **inputs: Any) -> Any:
         """Returns why it failed, if it did."""
         step, (run_id, number) = step_in(context, inputs), runbook_shard
         if not step.launch.keep_back(SPARE_TRIES):
@@ -64,7 +64,7 @@ def sharded(
 
     @dg.op(name=f"{name}_finish", ins={**op.ins, **ends}, out=dict(op.outs), **common)
     def finish(
-        context: dg.OpExecutionContext, runbook_plan: Report | Sharded, runbook_shards: list[str | None], **inputs: Any
+        context: dg.OpExecutionContext, runbook_plan: Any, runbook_shards: list[Any], **inputs: Any
     ) -> Iterator[Any]:
         step, faults = step_in(context, inputs), list(filter(None, runbook_shards))
 

@@ -12,6 +12,7 @@ from dagster_runbook.launch import Launch
 from dagster_runbook.metadata import Metadata, report_metadata
 from dagster_runbook.summary import RunSummary
 from dagster_runbook.supplies import Supplies
+from dagster_runbook.waiting import cancel_if_waiting
 from runbook_core import (
     Attempt,
     DefinitionError,
@@ -56,7 +57,7 @@ class Step:
         self.launch = Launch(context, book)
         self._supplies = Supplies(context, self.launch.job, book)
         self._name = name or self.launch.step
-        keys = context.selected_asset_keys if context.has_assets_def else ()
+        keys = self.launch.assets.keys if self.launch.assets else ()
         self.asset_key = asset_key or (next(iter(keys)) if len(keys) == 1 else None)
         self._current: tuple[str | None, Attempt] | None = None
 
@@ -73,7 +74,7 @@ class Step:
         try:
             outcome = self._each(call)
         except (dg.DagsterExecutionInterruptedError, KeyboardInterrupt):
-            self._observe_cancelled()
+            self._record_termination()
             problem: BaseException = DagsterExecutionInterruptedError("The step was terminated.")
         except BaseException as error:
             problem = self._problem(error)
@@ -185,7 +186,11 @@ class Step:
             description = report.cause or report.status
             self.context.log_event(dg.AssetObservation(self.asset_key, description, report_metadata(report), partition))
 
-    def _observe_cancelled(self) -> None:
-        with suppress(RunbookError):
-            if self._current and (report := report_of_key(self.book.name, self._current[1].key, self.ledger)):
-                self._observe(self._current[0], report)
+    def _record_termination(self) -> None:
+        """A pass records its own cancellation. A shard's leaves the run to the finish, which Dagster won't start."""
+        if self._current:
+            partition, attempt = self._current
+            with suppress(RunbookError), Ledger(self.ledger) as ledger:
+                cancel_if_waiting(self.book, attempt.key, ledger)
+                if report := report_of_key(self.book.name, attempt.key, ledger):
+                    self._observe(partition, report)

@@ -45,10 +45,11 @@ class Supplies:
         self._context, self._book = context, book
         self._wanted = book.job().resource_names()
         self._definitions = job.resource_defs if job else {}
-        self._run_config: Any = context.run_config.get("resources", {}) if job else {}
+        run_config: Mapping[str, Any] = context.run_config if job else {}
+        self._run_config = run_config.get("resources") or {}
         self._names = self._with_their_needs(self._wanted & self._definitions.keys())
         declared = [self._definitions[name] for name in self._names]
-        launched = [self._run_config.get(name) for name in self._names], context.run_config.get("ops") if job else None
+        launched = [self._run_config.get(name) for name in self._names], run_config.get("ops")
         self.secrets = set(_secrets_in([declared, launched, context.op_config]))
 
     def open(self, stack: ExitStack, given: Mapping[str, Any]) -> dict[str, Any]:

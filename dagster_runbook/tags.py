@@ -9,6 +9,8 @@ RECOVER = "runbook/recover"
 
 BACKFILL = "dagster/backfill"
 RETRY_NUMBER = "dagster/retry_number"
+ROOT_RUN = "dagster/root_run_id"
+WILL_RETRY = "dagster/will_retry"
 FAILURE_REASON = "dagster/failure_reason"
 NO_RUN_RETRY = {"dagster/retry_on_asset_or_op_failure": "false"}
 """A run retry ignores `allow_retries=False`. With this tag it still follows a crash, but not a failed step."""
