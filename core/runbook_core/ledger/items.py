@@ -165,8 +165,11 @@ def in_state(*states: State) -> sa.ColumnElement[bool]:
 
 
 def among(tx: Transaction, tokens: Iterable[str]) -> Condition:
-    pairs = sa.text(f"SELECT key FROM {pairs_of('tokens', tx.ledger.is_sqlite)}")
-    return items.c.item.in_(pairs.bindparams(tokens=json.dumps(dict.fromkeys(tokens, 0))).columns(items.c.item))
+    if not tx.ledger.is_sqlite:
+        # As a join, PostgreSQL may loop over a whole date that its statistics don't know of yet.
+        return items.c.item == sa.any_(sa.literal(list(tokens), sa.ARRAY(sa.Text)))
+    keys = sa.text("SELECT value FROM json_each(:tokens)").bindparams(tokens=json.dumps(list(tokens)))
+    return items.c.item.in_(keys.columns(items.c.item))
 
 
 def on_any_date(job_id: int, first: str = "") -> Condition:

@@ -3,7 +3,6 @@
 from pathlib import Path
 
 import sqlalchemy as sa
-from tenacity import Retrying, retry_if_exception, stop_after_delay, wait_random
 
 from runbook_core.contract.errors import LedgerError, NoLedger
 from runbook_core.ledger.database import LOCK_WAIT_SECONDS, Ledger, Transaction
@@ -51,6 +50,8 @@ def _format_of(tx: Transaction) -> int | None:
 
 def _use_write_ahead_log(ledger: Ledger) -> None:
     """So that readers never block a run. SQLite doesn't wait for the lock that this switch needs."""
+    from tenacity import Retrying, retry_if_exception, stop_after_delay, wait_random
+
     for attempt in Retrying(
         retry=retry_if_exception(lambda error: "locked" in str(error)),
         stop=stop_after_delay(LOCK_WAIT_SECONDS),

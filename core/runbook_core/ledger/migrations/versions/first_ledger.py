@@ -197,3 +197,19 @@ def upgrade(op: Operations) -> None:
         sa.Column("state", sa.Text(), nullable=False),
         sa.PrimaryKeyConstraint("run_id", "number"),
     )
+    if op.get_bind().dialect.name == "sqlite":
+        _describe_to_planner(op)
+
+
+def _describe_to_planner(op: Operations) -> None:
+    """Without statistics SQLite ignores the partial indexes, and reads all history to find what is open."""
+    op.execute("ANALYZE runbook_claims")  # Creates sqlite_stat1.
+    for index, rows in (
+        ("runbook_items", "10000000 1000000 10000 1"),
+        ("runbook_items_open", "10000 1000 100 1"),
+        ("runbook_items_debt", "10000 1000 100"),
+        ("runbook_items_troubled", "100 10 5 2 1"),
+        ("runbook_items_by_run", "1000000 100000 1000"),
+    ):
+        op.execute(f"INSERT INTO sqlite_stat1 VALUES ('runbook_items', '{index}', '{rows}')")
+    op.execute("ANALYZE sqlite_master")  # Loads them.
