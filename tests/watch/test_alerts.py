@@ -102,7 +102,7 @@ def test_each_new_quarantine_alerts_and_more_dates_of_one_do_not(world, tick):
 
 def test_aged_debt_is_escalated_once(any_world):
     world = any_world
-    book = world.job(quarantine_after=99, attempts=1)
+    book = world.job(quarantine_after=99, attempts=1, maintenance_every=None)
     world.break_items(3)
     told = []
     for _ in range(8):
@@ -129,6 +129,12 @@ def test_an_unknown_outcome_alerts_with_the_command_that_settles_it(world, tick)
     actions.resolve(world.ledger, "usage", "4", delivered=True, **BY)
     assert tick() == ["Resolved: usage: outcome unknown"]
     assert job_status("usage", world.ledger).debt == 0
+
+
+def test_several_unknown_outcomes_come_with_the_command_that_lists_them(world):
+    world.break_items(4, 6, error=TimeoutError("no answer"))
+    world.night(world.job(output={}))
+    assert f"Or: runbook debt usage --ledger {world.ledger.url.database}\n" in texts(world)[0]
 
 
 def test_a_suspension_alerts_until_a_person_resumes_the_job(world, tick):

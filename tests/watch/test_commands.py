@@ -102,7 +102,7 @@ def test_a_blocked_route_fails_the_command_and_its_printed_fix_works(world, runb
     world.night(world.job())
     hook.status = 403
     assert runbook("watch", "--alert", hook.url).exit_code == 1
-    fix = re.search(r"Fix: runbook (ack .*)", runbook("status").output)[1]
+    fix = re.search(r"Or: runbook (ack .*)", runbook("status").output)[1]
     assert runbook(*shlex.split(fix, comments=True)).exit_code == 0
     assert "ROUTE" not in runbook("status").output
 

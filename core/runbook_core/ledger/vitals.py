@@ -22,8 +22,6 @@ IS_MAINTENANCE = _run.kind == "maintenance"
 DID_WORK = _run.held_lease & (_run.kind == "work") & IS_FINISHED
 HAS_DONE_ITEMS = DID_WORK & ~_run.counts.contains('"done": 0')
 
-HAS_A_HOLD: tuple[items.Condition, ...] = (IS_OPEN_AND_TROUBLED, tables.items.c.detail.contains('"hold"'))
-
 
 def newest_run(tx: Transaction, job_id: int, *conditions: sa.ColumnElement[bool]) -> RunRecord | None:
     return next(iter(runs.matching(tx, _run.job_id == job_id, *conditions, limit=1)), None)
@@ -51,6 +49,16 @@ def done_by_runs(tx: Transaction, job_id: int, label: str) -> int:
 def listed_between(tx: Transaction, job_id: int, after: str, before: str) -> list[PeriodRecord]:
     period = tables.periods.c
     return periods.matching(tx, job_id, period.label > after, period.label < before, period.state == "listed")
+
+
+def rows_with_a_hold(tx: Transaction, job_id: int) -> list[items.Row]:
+    """By date. Of an item's dates that are alike and merely in quarantine, only the first."""
+    item = tables.items.c
+    in_doubt = item.detail.contains('"hold": "unknown"') | item.detail.contains('"hold": "vanished"')
+    held = (item.job_id == job_id, IS_OPEN_AND_TROUBLED, item.detail.contains('"hold"'))
+    firsts = sa.select(*(sa.func.min(item[name]) for name in items.Row._fields)).where(*held)
+    rows = tx.execute(firsts.group_by(item.item, item.detail, sa.case((in_doubt, item.label))))
+    return sorted(map(items.Row._make, rows), key=lambda row: row[:2])
 
 
 def oldest_debt_tick(tx: Transaction, job_id: int) -> int | None:

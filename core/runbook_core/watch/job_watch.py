@@ -21,7 +21,7 @@ from runbook_core.watch.outage import ledger_is_down, ledger_is_up
 from runbook_core.watch.problem import Problem, ProblemKind
 from runbook_core.watch.recovery import Recovery
 from runbook_core.watch.routes import Alerts, Route, routes_to
-from runbook_core.watch.status import JOB, Inspection, JobStatus
+from runbook_core.watch.status import JOB, POSSIBLE_CAUSES, Inspection, JobStatus
 from runbook_core.watch.tick import Event, Reading, Tick
 from runbook_core.watch.waiting import aged_debt, aged_items
 from runbook_core.watch.wording import when
@@ -159,8 +159,8 @@ class _Alerts:
                 told = set(known.get(kind, ()))
                 new = {m.partition("|")[0] for problem in problems for m in problem.members if m not in told}
                 problems.sort(key=lambda problem: told.issuperset(problem.members))
-                if kind == "silence":
-                    problems += [warning for warning in status.warnings if warning.kind == "not checked"]
+                if kind == "silence" and any(warning.kind == "not checked" for warning in status.warnings):
+                    problems = [replace(problems[0], text=f"{problems[0].text} {POSSIBLE_CAUSES}")]
                 elif kind == "aged debt" and new:
                     problems = list(aged_debt(tx, self._job, status.oldest_debt_age, items.among(tx, new)))
                 lead = f"New since the last alert: {id_list(set(map(unescape_id, new)))}." if told and new else ""

@@ -144,7 +144,8 @@ class Watch:
             cursor = cursor.mended()
         except Undelivered as error:
             cap = self._retries if error.transient else 1
-            cursor = cursor.failed(f"the alert route {route.name} failed: {error}", now, cap)
+            place = f" (number {self._routes.index(route) + 1} as given)" if len(self._routes) > 1 else ""
+            cursor = cursor.failed(f"the alert route {route.name}{place} failed: {error}", now, cap)
             state: TickState = "blocked" if cursor.blocked or outcome.state == "blocked" else "retryable"
             outcome = replace(outcome, state=state, after=outcome.before, trouble=cursor.problem or "")
         if _store(ledger, cursor, memory) is None and not sent:

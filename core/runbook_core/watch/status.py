@@ -9,7 +9,6 @@ from runbook_core.decide.verdict import Status
 from runbook_core.ledger import cursors, items, jobs, leases, runs, vitals
 from runbook_core.ledger.database import LedgerLocation, Transaction, ledger_at
 from runbook_core.ledger.jobs import JobRecord
-from runbook_core.ledger.runs import RunRecord
 from runbook_core.ledger.tables import IS_OPEN_DEBT
 from runbook_core.report.fixes import WHY, command, rerun
 from runbook_core.report.model import Counts
@@ -23,9 +22,9 @@ from runbook_core.watch.wording import when
 
 JOB = "job"
 """The kind of subject under which a job's cursors are kept."""
-_CAUSES = (
-    "the scheduler is stopped, the schedule is paused, the job's code fails to load, its run waits in a queue, "
-    "or it can't reach this ledger"
+POSSIBLE_CAUSES = (
+    "Possible causes: the scheduler is stopped, the schedule is paused, the job's code fails to load, "
+    "its run waits in a queue, or it can't reach this ledger."
 )
 
 
@@ -185,15 +184,15 @@ class Inspection:
         elif holder := self.live and runs.find(self.tx, self.live):
             text += f"Run {holder.run_id} has been going since {self._at(holder.started_at)}."
             fix = f"{rerun(job.source)}  # if that run hangs, stop it first: what it has not done stays owed"
-        elif run := self._asked_since(fire):
-            text += f"The latest, {run.run_id}, ended {'as ' + run.status if run.status else 'without a report'}."
+        elif self.holder and self.holder.status is None:
+            text += f"Run {self.holder.run_id} stopped without a report."
+            fix = f"{rerun(job.source)}  # twice: the first run reconciles, the second catches up"
+        elif (run := self.asked) and run.started_at >= fire.timestamp():
+            text += f"The latest, {run.run_id}, was for {run.label} and ended as {run.status}."
             return Problem("silence", text, fix, run.cause or "")
         else:
             text += "No run has started since."
         return Problem("silence", text, fix)
-
-    def _asked_since(self, fire: datetime) -> RunRecord | None:
-        return self.asked if self.asked and self.asked.started_at >= fire.timestamp() else None
 
     def _low_count(self) -> Problem | None:
         run = self.good
@@ -211,7 +210,7 @@ class Inspection:
                 state = "Blocked" if cursor.blocked else "Failing"
                 text = f"{state} since {self._at(cursor.failing_since)}: {cursor.problem}."
                 dismiss = command("ack", job.name, route=cursor.route)
-                fix = f"{dismiss}  # only if it is no longer used. Else mend it: the next tick tries again"
+                fix = f"# mend it, and the next tick sends its news. The command is for a retired route; or {dismiss}"
                 yield Problem("route blocked" if cursor.blocked else "route failing", text, fix, members=[cursor.route])
         sent = job.state.test_alert_at
         if sent is not None and self.now - sent > job.constants.ack_within.total_seconds():
@@ -224,7 +223,7 @@ class Inspection:
         if fire and silence.is_overdue(job, fire, self.now) and not self.live:
             text = f"Nothing has asked what is due since the time scheduled at {self._at(fire.timestamp())}."
             fix = f"{rerun(job.source)}  # meanwhile, look at the scheduler and its log"
-            yield Problem("not checked", f"{text} Possible causes: {_CAUSES}.", fix)
+            yield Problem("not checked", f"{text} {POSSIBLE_CAUSES}", fix)
         fire = next(job.schedule.fire_times(utc(watched or job.registered_at)), None)
         if fire and silence.is_overdue(job, fire, self.now):
             text = f"No watch has looked at it{f' since {self._at(watched)}' if watched else ''}"

@@ -5,18 +5,20 @@ from collections.abc import Iterator, Sequence
 from typing import TypeVar
 
 from runbook_core.contract.keys import UNDATED, escape_id, unescape_id
-from runbook_core.decide.progress import decode
+from runbook_core.decide.progress import decode, live_troubles
 from runbook_core.ledger import items, vitals
 from runbook_core.ledger.database import Transaction
 from runbook_core.ledger.jobs import JobRecord
 from runbook_core.report.build import job_blockers
 from runbook_core.report.entries import Entries
 from runbook_core.report.fixes import WHY, command, rerun
-from runbook_core.report.model import MAX_LISTED, Blocker, Held
+from runbook_core.report.model import Blocker, Held
 from runbook_core.report.wording import counted, id_list, shown_id
 from runbook_core.watch.problem import Problem
 
 Entry = TypeVar("Entry", Blocker, Held)
+
+MAX_AGED_READ = 200
 
 
 def missed_dates(tx: Transaction, job: JobRecord) -> Iterator[Problem]:
@@ -33,7 +35,8 @@ class Holds:
         self._held: defaultdict[tuple[str, str], list[Held]] = defaultdict(list)
         self._doubts: defaultdict[tuple[str, str | None], list[Blocker]] = defaultdict(list)
         entries = Entries(tx, job)
-        for row, _, troubles in entries.troubled(*vitals.HAS_A_HOLD):
+        for row in vitals.rows_with_a_hold(tx, job.id):
+            troubles = live_troubles(job.shape, decode(row.detail)[1])
             for held in entries.held(row, troubles):
                 self._held[held.output, held.signature].append(held)
             for blocker in entries.blockers(row, troubles):
@@ -55,25 +58,27 @@ class Holds:
     def _doubt(self, group: list[Blocker]) -> Problem:
         last, ids = group[-1], {blocker.item or "" for blocker in group}
         what = f"{last.output} of {counted(len(ids), 'item')} ({id_list(ids)})"
-        each = f" The command settles one of {len(group):,}; `runbook debt` lists all." * (len(group) > 1)
+        each = f" The first command settles one of {len(group):,}, and the second lists all." * (len(group) > 1)
+        fix = last.fix + f"; or {command('debt', self._job.name)}" * (len(group) > 1)
         members = [f"{escape_id(each.item or '')}|{each.output}|{each.business_date}" for each in group]
         if last.kind == "vanished":
             text = f"Delivered, then gone from the target{_since(group)}: {what}.{each}"
-            return Problem("vanished", text, last.fix, last.what, members)
+            return Problem("vanished", text, fix, last.what, members)
         text = f"Outcome unknown{_since(group)}: {what}. See at the destination whether it arrived.{each}"
-        return Problem("outcome unknown", text, last.fix, last.what, members)
+        return Problem("outcome unknown", text, fix, last.what, members)
 
 
 def aged_debt(tx: Transaction, job: JobRecord, oldest_age: int, *conditions: items.Condition) -> Iterator[Problem]:
     if oldest_age <= job.constants.escalate_after:
         return
-    rows = vitals.oldest_debts(tx, job.id, MAX_LISTED, *_is_aged(job), *conditions)
+    rows = vitals.oldest_debts(tx, job.id, MAX_AGED_READ, *_is_aged(job), *conditions)
     row, ids = rows[0], {unescape_id(row.item) for row in rows}
-    count = f"{MAX_LISTED:,} debts or more" if len(rows) == MAX_LISTED else counted(len(rows), "debt")
+    count = f"{MAX_AGED_READ:,} debts or more" if len(rows) == MAX_AGED_READ else counted(len(rows), "debt")
     debt = Entries(tx, job).debt(row, *decode(row.detail))
     text = (
         f"Unpaid for more than {counted(job.constants.escalate_after, 'run')}: {count} "
-        f"of {counted(len(ids), 'item')} ({id_list(ids)}). The oldest is {', '.join(debt.outputs)} of {shown_id(debt.item)}"
+        f"of {counted(len(ids), 'item')} ({id_list(ids)}). "
+        f"The oldest is {', '.join(debt.outputs)} of {shown_id(debt.item)}"
         f"{f' for {row.label}' * (row.label != UNDATED)}, owed since run {debt.incurred_by} ({debt.reason})."
     )
     give_up = command("write-off", job.name, debt.item, WHY, date=row.label)
