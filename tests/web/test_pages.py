@@ -121,7 +121,7 @@ def test_an_hourly_job_has_a_column_for_each_hour(world):
 
 def test_paging_shows_every_item_once_in_order_of_need(any_world):
     world, chance = any_world, random.Random(1)
-    world.count_items(4 * ROWS)
+    world.count_items(3 * ROWS + 5)
     book = world.job(attempts=1, trial_after=100)
     held, failed = (set(chance.sample(world.ids, ROWS + 5)) for _ in range(2))
     world.break_items(*held)
@@ -166,6 +166,16 @@ def test_older_dates_are_reached_by_link_or_by_typing_one(ledger_url):
     assert "2026-03-01" in words(client.get(links(story)["Earlier dates"]).text)
 
 
+def test_pages_that_show_a_sample_give_the_whole_count(sqlite_url):
+    history = write_history(sqlite_url, 30, 100, half_owed=True)
+    client = client_of(history.ledger)
+    report = words(client.get(f"/run?job=usage&run={history.last_run}").text)
+    assert "200 of 1,500 debts" in report
+    story = words(client.get(f"/item?job=usage&item={history.last_item}&until=2026-03-04").text)
+    assert "It lacks something on 30 dates. This is about 2026-03-04" in story
+    assert f"runbook release usage {history.last_item}" in story
+
+
 def test_a_pruned_date_is_still_delivered(world):
     world.nights(world.job(), 5)
     pruning.prune(world.ledger, "usage", timedelta(days=2), who="on-call", why="old")
@@ -204,26 +214,25 @@ def test_a_run_without_a_report_is_running_until_its_lease_lapses(world):
     assert heading(client.get("/")) == "1 job needs attention"
 
 
-@pytest.mark.parametrize(
-    ("address", "status", "said"),
-    [
-        ("/job?job=usage&until=03/04/2026", 400, "ambiguous"),
-        ("/job?job=usage&until=%00", 400, "can't be read"),
-        ("/job?job=usage&after=9x", 400, "no page of the grid"),
-        ("/job?job=usage&q=" + "x" * 1001, 400, "at most 1,000"),
-        ("/job?job=%00", 404, "no job named"),
-        ("/job", 404, "no job named"),
-        ("/run?job=usage&run=%00", 404, "has no run"),
-        ("/item?job=usage&item=%25FF%00", 404, "has no item"),
-        ("/no/such/page", 404, "no such page"),
-    ],
-    ids=lambda value: str(value)[:40],
-)
-def test_a_bad_address_is_answered_with_its_cause(any_world, address, status, said):
+BAD_ADDRESSES = [
+    ("/job?job=usage&until=03/04/2026", 400, "ambiguous"),
+    ("/job?job=usage&until=%00", 400, "can't be read"),
+    ("/job?job=usage&after=9x", 400, "no page of the grid"),
+    ("/job?job=usage&q=" + "x" * 1001, 400, "at most 1,000"),
+    ("/job?job=%00", 404, "no job named"),
+    ("/job", 404, "no job named"),
+    ("/run?job=usage&run=%00", 404, "has no run"),
+    ("/item?job=usage&item=%25FF%00", 404, "has no item"),
+    ("/no/such/page", 404, "no such page"),
+]
+
+
+def test_a_bad_address_is_answered_with_its_cause(any_world):
     any_world.night(any_world.job())
-    response = client_of(any_world.ledger).get(address)
-    assert response.status_code == status
-    assert said in words(response.text)
+    client = client_of(any_world.ledger)
+    for address, status, said in BAD_ADDRESSES:
+        response = client.get(address)
+        assert (response.status_code, said in words(response.text)) == (status, True), address
 
 
 def test_metrics_follow_the_ledger(world):

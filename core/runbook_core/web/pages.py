@@ -6,17 +6,19 @@ from typing import Any, NamedTuple
 from runbook_core.contract.keys import escape_id
 from runbook_core.contract.shape import name_of
 from runbook_core.decide.progress import decode, owed_tags
-from runbook_core.ledger import grid, leases
+from runbook_core.ledger import grid, items, leases
 from runbook_core.ledger.database import Transaction
 from runbook_core.ledger.grid import Cell
+from runbook_core.ledger.history import of_item
 from runbook_core.ledger.jobs import JobRecord
+from runbook_core.ledger.tables import IS_OPEN
 from runbook_core.report.build import stored_report
 from runbook_core.report.outstanding import Outstanding
 from runbook_core.report.story import item_history
 from runbook_core.web import marks, plots
 from runbook_core.web.grid import COLUMNS, LONGEST_SEARCH, last_label, read_grid
 from runbook_core.web.marks import Mark
-from runbook_core.web.reports import report_values
+from runbook_core.web.reports import report_values, shortened
 from runbook_core.web.standing import WORST_FIRST, JobStanding, answer
 from runbook_core.web.visit import Refused, Visit
 
@@ -83,7 +85,7 @@ def run(visit: Visit) -> str:
     run = visit.run(job, "run")
     # Unlike `load_report`, this doesn't read every id of the date.
     if report := stored_report(visit.tx, run.run_id):
-        return visit.page("report.html", **report_values(report))
+        return visit.page("report.html", **report_values(shortened(report)))
     live = any(lease.run_id == run.run_id for lease in leases.live(visit.tx, job.id))
     return visit.page("unreported.html", job=job, run=run, live=live)
 
@@ -95,13 +97,18 @@ def item(visit: Visit) -> str:
     if (worst := grid.worst_cell(tx, job.id, token)) is None:
         raise Refused(f"The job {job.name!r} has no item {token!r}.")
     cells = grid.cells_through(tx, job.id, token, last_label(visit, job), COLUMNS + 1)
+    open_dates = items.count(tx, job.id, IS_OPEN, *of_item(job.id, token))
+    # Past a page of them, one date stands for the rest: the one on this page that needs most attention.
+    told_date = min([*cells[:COLUMNS], worst], key=lambda cell: cell.rank).label if open_dates > COLUMNS else None
     history, untold = item_history(tx, job, token, EVENTS_TOLD)
     return visit.page(
         "item.html",
         job=job,
         token=token,
         mark=marks.of_cell(job.shape, worst),
-        problems=Outstanding(tx, job, token=token).sections(),
+        problems=Outstanding(tx, job, told_date, token).sections(),
+        open_dates=open_dates,
+        told_date=told_date,
         history=history,
         untold=untold,
         dates=[_date_line(job, cell) for cell in cells[:COLUMNS]],
