@@ -49,7 +49,7 @@ def measure() -> dict[str, Any]:
         for kind, new_url in kinds.items():
             small, large = (all_cases(new_url, count) for count in SIZES)
             results[kind] = {
-                case: f"{small[case][0]:.1f} µs, then {cost:.1f} µs an item ({cost / small[case][0]:.2f}x); {peak:.0f} MB"
+                case: f"{small[case][0]:.1f}, then {cost:.1f} µs an item ({cost / small[case][0]:.2f}x); {peak:.0f} MB"
                 for case, (cost, peak) in large.items()
             }
     return results

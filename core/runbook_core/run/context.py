@@ -151,8 +151,8 @@ class Context:
         return read_error(error, self.mask).text
 
     def say(self, message: str, level: int = logging.INFO) -> None:
-        """`message` must be masked already."""
-        self.attempt.log.log(level, "%s", plain(f"run {self.run.run_id}: {message}"))
+        """`message` must be masked already. It stays on one line, so that no error can pass for a line of the log."""
+        self.attempt.log.log(level, "%s", plain(f"run {self.run.run_id}: {message}".replace("\n", " | ")))
 
     def close_resources(self) -> None:
         for name, error in self.caller.close(self.scope):

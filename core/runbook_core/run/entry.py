@@ -27,7 +27,7 @@ def enter(ctx: Context) -> Report | Retry | None:
             return finish_without_lease(ctx, "suspended", state.suspended, store=store)
         if ctx.attempt.if_due and ctx.read(partial(has_had_its_run, ctx)):
             return finish_without_lease(ctx, "not_due", "the latest scheduled time has had its run", store=False)
-        ctx.read(partial(_refuse_pruned_date, ctx))
+        ctx.read(partial(refuse_pruned_date, ctx))
         try:
             preflight(ctx)
             if _nothing_to_do(ctx):
@@ -43,7 +43,7 @@ def enter(ctx: Context) -> Report | Retry | None:
     return finish_without_lease(ctx, "overlap", f"overlap, skipped: run {rival.run_id} holds the lease", store=store)
 
 
-def _refuse_pruned_date(ctx: Context, tx: Transaction) -> None:
+def refuse_pruned_date(ctx: Context, tx: Transaction) -> None:
     own = periods.find(tx, ctx.record.id, ctx.period.label)
     if own and own.state == "pruned":
         raise RunbookError(

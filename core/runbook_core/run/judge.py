@@ -224,7 +224,6 @@ class Judge:
         if self.failures <= MAX_LOGGED:
             verb = "was skipped" if incident.is_skip else "failed"
             task, last = incident.task, " (further failures are in the report only)" * (self.failures == MAX_LOGGED)
-            told = (
-                f"{name_of(incident.tag)} {verb} for item {task.item.id} of {task.label}: {incident.symptom.text}{last}"
-            )
+            date = "" if self._ctx.job.queue else f" of {task.label}"
+            told = f"{name_of(incident.tag)} {verb} for item {task.item.id}{date}: {incident.symptom.text}{last}"
             self._ctx.say(told, logging.WARNING)
