@@ -61,12 +61,32 @@ def test_aborts_in_a_row_are_one_incident(world, tick):
     assert tick() == ["usage: a run aborted"]
 
 
+def test_a_crash_after_an_abort_is_told_since_its_fix_differs(world, tick):
+    world.break_items(*world.ids)
+    world.night(book := world.job(schedule=None))
+    assert tick() == ["usage: a run aborted"]
+    world.fault = lambda step, item, date: Killed()
+    world.run(book)
+    assert tick(minutes=5) == ["usage: a run crashed"]
+    assert tick(minutes=5) == []
+
+
+def test_an_abort_is_not_blamed_for_older_debt(world):
+    world.break_items(3)
+    world.night(book := world.job())
+    book.dependency(lambda: False, name="warehouse")
+    world.night(book)
+    [text] = texts(world)
+    assert "Nothing of its date was planned." in text
+    assert "left owed" not in text
+
+
 def test_a_failed_run_is_told_with_its_ids_and_its_error(world):
     world.break_items(2, 3, 5, 7, 9, 10, error=PermissionError("the bucket said 403"))
     report = world.night(world.job())
     [text] = texts(world)
     assert text.startswith("usage: a run failed")
-    for part in (report.run_id, "Owed: 2, 3, 5, 7, 9, 10", "PermissionError: the bucket said 403", "Fix: runbook run "):
+    for part in (report.run_id, "owed: 2, 3, 5, 7, 9, 10", "PermissionError: the bucket said 403", "Fix: runbook run "):
         assert part in text
 
 
@@ -87,7 +107,9 @@ def test_each_new_quarantine_alerts_and_more_dates_of_one_do_not(world, tick):
     world.break_items(3)
     world.nights(book, 3)
     assert tick() == ["usage: items in quarantine"]
-    assert "Fix: runbook release usage 3 --why" in texts(world)[0]
+    [text] = texts(world)
+    assert "Fix: runbook release usage 3 --why" in text
+    assert "runbook item usage 3 --ledger" in text
     world.break_items(3, 8)
     world.nights(book, 2)
     assert tick() == []

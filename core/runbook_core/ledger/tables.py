@@ -148,6 +148,14 @@ sa.Index(
     sqlite_where=IS_OPEN_AND_TROUBLED,
     postgresql_where=IS_OPEN_AND_TROUBLED,
 )
+IS_DONE_BUT_OWING = sa.text("pending > 0 AND state = 0")
+sa.Index(
+    "runbook_items_owing",
+    items.c.job_id,
+    items.c.label,
+    sqlite_where=IS_DONE_BUT_OWING,
+    postgresql_where=IS_DONE_BUT_OWING,
+)
 
 # What holds for an item on all of its dates.
 flags = sa.Table(

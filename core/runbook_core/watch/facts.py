@@ -4,12 +4,11 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from runbook_core.contract.clock import utc
-from runbook_core.decide.progress import State
 from runbook_core.ledger import items, periods, vitals
 from runbook_core.ledger.database import Transaction
 from runbook_core.ledger.jobs import JobRecord
 from runbook_core.ledger.runs import RunRecord
-from runbook_core.ledger.tables import IS_OPEN
+from runbook_core.ledger.tables import IS_DONE_BUT_OWING
 from runbook_core.report.build import own_rows
 from runbook_core.report.model import Counts
 from runbook_core.report.wording import counted
@@ -53,7 +52,7 @@ def produced_and_published(tx: Transaction, job: JobRecord) -> tuple[Fact, Fact]
     if not any(step.follow_up for step in job.shape.steps):
         return produced, Fact(None, "the job has no follow-ups")
     while run:
-        owing = items.count(tx, job.id, IS_OPEN, items.in_state(State.DONE), *own_rows(job, run)) if run.debt else 0
+        owing = items.count(tx, job.id, IS_DONE_BUT_OWING, *own_rows(job, run)) if run.debt else 0
         if (complete := counts_now(tx, job, run).done - owing) > 0:
             # A later run may have repaid them.
             later = vitals.newest_run(tx, job.id, vitals.DID_WORK, vitals.wrote_to(run.label)) if run.debt else None

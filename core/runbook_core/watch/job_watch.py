@@ -105,10 +105,12 @@ class JobWatch(Watch):
                 "run": look.settled(),
                 "date": look.good and look.good.label,
                 "members": _members(status),
+                "crashed": any(problem.kind == "crashed" for problem in status.problems),
             }
             before = cursor or place
+            of_failures = partial(alerts.of_failures, newly_crashed=place["crashed"] and not before["crashed"])
             events = [
-                *map(alerts.of_failures, look.streaks(before["run"])),
+                *map(of_failures, look.streaks(before["run"])),
                 *alerts.of_problems(status, before["members"]),
                 *alerts.of_routes(status),
                 *alerts.of_dates_between(before["date"], place["date"], status),
@@ -143,14 +145,14 @@ class _Alerts:
     def __init__(self, look: Inspection) -> None:
         self._look, self._job, self._ledger = look, look.job, look.tx.ledger
 
-    def of_failures(self, streak: Streak) -> Event:
-        problem, key = streak.problem(self._job), f"failure {streak.runs[0].run_id}"
-        title, details = f"a run {problem.kind}", list(self._from_report(streak.runs[-1], problem))
-        problem = replace(problem, evidence="\n".join(filter(None, [problem.evidence, *details])))
+    def of_failures(self, streak: Streak, *, newly_crashed: bool) -> Event:
+        """A crash is news even within an incident: it changes the fix."""
+        problem, key = self._with_report(streak.problem(self._job), streak.runs[-1]), f"failure {streak.runs[0].run_id}"
+        title = f"a run {problem.kind}"
         if mender := streak.ended_by:
             problem = replace(problem, fix=f"# none needed: run {mender.run_id} has since ended as {mender.status}")
             return self._event(key, f"{title}, and a later one worked", [problem])
-        return replace(self._event(key, title, [problem]), lasting=True)
+        return replace(self._event(key, title, [problem]), lasting=True, changed=newly_crashed)
 
     def of_problems(self, status: JobStatus, known: Mapping[str, Sequence[str]]) -> Iterator[Event]:
         tx = self._look.tx
@@ -189,26 +191,29 @@ class _Alerts:
         problem = Problem("test alert", text, command("ack", self._job.name))
         return self._event(f"test {maintenance.run_id}", "test alert", [problem])
 
-    def _from_report(self, run: RunRecord, problem: Problem) -> Iterator[str]:
+    def _with_report(self, problem: Problem, run: RunRecord) -> Problem:
         if (report := stored_report(self._look.tx, run.run_id)) is None:
-            return
-        if report.counts.listed:
-            yield f"Items of {run.label}: {report.counts}"
-        if owed := {debt.item for debt in report.debts}:
-            yield f"Owed: {id_list(owed)}{', among others' * ('debts' in report.omitted)}"
+            return problem
+        facts, errors = [problem.text], [problem.evidence]
+        facts.append(f"Its date has {report.counts}." if report.counts.listed else "Nothing of its date was planned.")
+        if owed := {debt.item for debt in report.debts if debt.incurred_by == run.run_id}:
+            facts.append(f"It left owed{', among others' * ('debts' in report.omitted)}: {id_list(owed)}.")
         alike = {failure.signature: failure for failure in reversed(report.failures) if failure.errors}
         for failure in list(alike.values())[:MAX_GROUPS]:
             if failure.errors[-1] not in problem.evidence:
                 whose = "the run" if failure.item is None else shown_id(failure.item)
-                yield f"{failure.output} of {whose}: {failure.errors[-1]}"
+                errors.append(f"{failure.output} of {whose}: {failure.errors[-1]}")
+        return replace(problem, text=" ".join(facts), evidence="\n".join(filter(None, errors)))
 
     def _event(self, key: str, title: str, problems: list[Problem], lead: str = "") -> Event:
         job, more = self._job, len(problems) - MAX_GROUPS
+        item = problems[0].item
         blocks = [
             f"Job {job.name}, owned by {job.owner}.",
             lead,
             *(problem.spelled(self._ledger) for problem in problems[:MAX_GROUPS]),
             f"And {more:,} more of other kinds." * (more > 0),
+            f"Its attempts and dates: {at_ledger(command('item', job.name, item), self._ledger)}" if item else "",
             f"Status: {at_ledger(command('status', job.name), self._ledger)}",
         ]
         return Event(key, f"{job.name}: {title}", "\n\n".join(filter(None, blocks)))

@@ -37,6 +37,8 @@ class Problem:
     """The error, verbatim but for secrets."""
     members: Sequence[str] = field(default=(), repr=False)
     """What it is about, each as a token and perhaps more after a `|`. One more of these is news."""
+    item: str | None = None
+    """One of the items that it concerns."""
 
     def spelled(self, ledger: Ledger | None, heading: str | None = None) -> str:
         from runbook_core.report.problems import MAX_EVIDENCE_CHARS, Section

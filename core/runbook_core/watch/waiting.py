@@ -18,7 +18,7 @@ from runbook_core.watch.problem import Problem
 
 Entry = TypeVar("Entry", Blocker, Held)
 
-MAX_AGED_READ = 200
+MAX_AGED_READ = 100
 
 
 def missed_dates(tx: Transaction, job: JobRecord) -> Iterator[Problem]:
@@ -53,7 +53,7 @@ class Holds:
         fix = last.fix if len(ids) == 1 else command("release", self._job.name, last.item, "--same-error", WHY)
         text = f"In quarantine{_since(group)}: {last.output} of {counted(len(ids), 'item')} ({id_list(ids)})."
         members = [f"{escape_id(item)}|{last.output}" for item in ids]
-        return Problem("quarantine", text, f"{fix}  # once the cause is mended", last.error, members)
+        return Problem("quarantine", text, f"{fix}  # once the cause is mended", last.error, members, last.item)
 
     def _doubt(self, group: list[Blocker]) -> Problem:
         last, ids = group[-1], {blocker.item or "" for blocker in group}
@@ -63,9 +63,9 @@ class Holds:
         members = [f"{escape_id(each.item or '')}|{each.output}|{each.business_date}" for each in group]
         if last.kind == "vanished":
             text = f"Delivered, then gone from the target{_since(group)}: {what}.{each}"
-            return Problem("vanished", text, fix, last.what, members)
+            return Problem("vanished", text, fix, last.what, members, last.item)
         text = f"Outcome unknown{_since(group)}: {what}. See at the destination whether it arrived.{each}"
-        return Problem("outcome unknown", text, fix, last.what, members)
+        return Problem("outcome unknown", text, fix, last.what, members, last.item)
 
 
 def aged_debt(tx: Transaction, job: JobRecord, oldest_age: int, *conditions: items.Condition) -> Iterator[Problem]:

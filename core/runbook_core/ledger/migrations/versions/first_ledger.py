@@ -111,6 +111,13 @@ def upgrade(op: Operations) -> None:
         postgresql_where=sa.text("pending > 0"),
     )
     op.create_index(
+        "runbook_items_owing",
+        "runbook_items",
+        ["job_id", "label"],
+        sqlite_where=sa.text("pending > 0 AND state = 0"),
+        postgresql_where=sa.text("pending > 0 AND state = 0"),
+    )
+    op.create_index(
         "runbook_items_troubled",
         "runbook_items",
         ["job_id", "pending", "label", "item"],
@@ -209,6 +216,7 @@ def _describe_to_planner(op: Operations) -> None:
         ("runbook_items_open", "10000 1000 100 1"),
         ("runbook_items_debt", "10000 1000 100"),
         ("runbook_items_troubled", "100 10 5 2 1"),
+        ("runbook_items_owing", "100 10 5"),
         ("runbook_items_by_run", "1000000 100000 1000"),
     ):
         op.execute(f"INSERT INTO sqlite_stat1 VALUES ('runbook_items', '{index}', '{rows}')")
