@@ -122,7 +122,8 @@ def test_a_killed_transaction_on_a_pooled_postgres_connection_is_rolled_back(pos
 
     def export(engine):
         with engine.begin() as connection:
-            connection.exec_driver_sql("insert into lines values ('head'), ('body')")
+            connection.exec_driver_sql("insert into lines values ('head')")
+            connection.exec_driver_sql("insert into lines values ('body')")
 
     def stage(folder):
         sql("drop table if exists lines; create table lines (part text)")
