@@ -147,6 +147,15 @@ def test_a_date_that_cannot_be_listed_is_written_off_and_other_debt_stays(desk):
     assert desk.owed() == ["1", "1"]
 
 
+def test_giving_up_a_dates_unreadable_entries_leaves_its_items_owed(desk):
+    desk.set(ids=[*"12345", None], faults={"1": "denied"})
+    assert "Entry 6 of the listing" in desk("run", desk.file, "--dry-run").stdout
+    assert "Wrote off 1 date." in paste(only(desk.night(0), "write-off")).stdout
+    assert desk.owed() == ["1"]
+    desk.set(ids=list("12345"), faults={})
+    assert "| success | 5 done" in desk.night(0)
+
+
 @pytest.mark.parametrize("fault", ["denied", "needs human", "excuse"])
 @pytest.mark.parametrize("queue", [False, True])
 def test_the_printed_run_repays_once_the_cause_is_mended(desk, fault, queue):
@@ -170,12 +179,15 @@ def test_a_backfills_report_gives_each_debt_the_run_that_repays_it(desk):
 
 
 def test_a_suspended_job_is_resumed(desk):
-    desk.night(1)
+    desk.quarantine({"3": "denied"})
+    desk.set(faults={})
     with Ledger(desk.ledger) as ledger, ledger.write() as tx:
         job = jobs.named(tx, "usage")
         job.state.suspended = "It kept crashing."
         jobs.save(tx, job)
-    paste(only(desk.night(0, code=1), "resume"))
+    resume = only(desk.night(0, code=1), "resume")
+    assert only(desk("release", "3", "--why", "mended").stdout, "resume") == resume
+    paste(resume)
     assert "| success |" in desk.night(0)
 
 

@@ -152,6 +152,12 @@ def test_a_dry_run_says_why_there_would_be_no_work(desk):
     assert outcome(1) == "suspended: It kept crashing."
 
 
+def test_a_dry_run_refuses_a_pruned_date_as_a_run_would(desk):
+    desk.night(9), desk.night(0)
+    desk("prune", "--older-than", "3d")
+    assert "was pruned" in desk("run", desk.file, "--date", desk.day(8), "--dry-run", code=2).stderr
+
+
 def test_a_file_with_several_jobs_needs_a_name_and_its_fixes_give_one(tmp_path, monkeypatch):
     (tmp_path / "jobs.py").write_text(SMALL_JOB + 'first = job("a: one")\nothers = [job("two"), job("three")]')
     monkeypatch.chdir(tmp_path)

@@ -58,7 +58,7 @@ def warehouse():
 def accounts(period):
     if period.label in STATE.get("unlistable", ()):
         raise ValueError("no such partition")
-    return STATE["ids"]
+    return [ValueError("a broken row") if entry is None else entry for entry in STATE["ids"]]
 
 
 @book.output(exists=None if STATE.get("unchecked") else exists)

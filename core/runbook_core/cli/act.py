@@ -1,6 +1,8 @@
 """What a person decides: `runbook release`, `resolve`, `write-off` and `resume`."""
 
+from collections.abc import Callable
 from dataclasses import asdict
+from typing import Literal
 
 import click
 
@@ -20,7 +22,7 @@ from runbook_core.contract.keys import UNDATED, unescape_id
 from runbook_core.ledger import actions
 from runbook_core.ledger.database import Ledger
 from runbook_core.ledger.jobs import JobRecord
-from runbook_core.report.fixes import at_ledger, remedy, rerun
+from runbook_core.report.fixes import WHY, at_ledger, command, remedy, rerun
 from runbook_core.report.wording import counted, shown_id
 
 _names = click.argument("names", nargs=-1, metavar="[JOB] [ITEM]")
@@ -28,13 +30,15 @@ _date = click.option("--date", metavar="DATE", help="Only this business date.")
 _output = click.option("--output", metavar="NAME", help="Only this output or follow-up.")
 
 
+def _recorded(action: Callable[..., None]) -> Callable[..., None]:
+    return who_and_why(ledger_option(json_option(action)))
+
+
 @click.command()
 @_names
 @click.option("--same-error", is_flag=True, help="Also every item that is held with this item's error.")
 @click.option("--all", "everything", is_flag=True, help="Everything in quarantine.")
-@who_and_why
-@ledger_option
-@json_option
+@_recorded
 def release(
     names: tuple[str, ...], same_error: bool, everything: bool, who: str, why: str, ledger: Ledger, as_json: bool
 ) -> None:
@@ -53,9 +57,7 @@ def release(
 @click.option("--location", metavar="TEXT", help="Where it arrived, for the record and for follow-ups.")
 @click.option("--vanished", is_flag=True, help="Everything that vanished from the target.")
 @click.option("--all", "everything", is_flag=True, help="Everything that waits to be resolved.")
-@who_and_why
-@ledger_option
-@json_option
+@_recorded
 def resolve(
     names: tuple[str, ...],
     delivered: bool,
@@ -97,9 +99,7 @@ def resolve(
 @_output
 @click.option("--missed", is_flag=True, help="The dates that are too old for a run to catch up on.")
 @click.option("--all", "everything", is_flag=True, help="Every item's debt, and the dates that were never listed.")
-@who_and_why
-@ledger_option
-@json_option
+@_recorded
 def write_off(
     names: tuple[str, ...],
     date: str | None,
@@ -122,16 +122,15 @@ def write_off(
         if date is not None and output is None and not everything and names_no_item(tx, names):
             whole_date = actions.is_unlisted(tx, job_named(tx, names[0] if names else None), date)
     job, item = _subject(ledger, names, everything or missed or whole_date, "--all")
-    action = actions.write_off(ledger, job.name, item, date=date, output=output, missed=missed, who=who, why=why)
-    extent = counted(action.count, "date") if missed or whole_date else _extent(action)
+    only: Literal["missed", "unlisted"] | None = "missed" if missed else "unlisted" if whole_date else None
+    action = actions.write_off(ledger, job.name, item, date=date, output=output, only=only, who=who, why=why)
+    extent = counted(action.count, "date") if only else _extent(action)
     _tell(job, action, as_json, f"Wrote off {extent}. No run will deliver that.", due=False)
 
 
 @click.command()
 @click.argument("job", required=False)
-@who_and_why
-@ledger_option
-@json_option
+@_recorded
 def resume(job: str | None, who: str, why: str, ledger: Ledger, as_json: bool) -> None:
     """End a job's suspension."""
     with ledger.open().read() as tx:
@@ -167,7 +166,10 @@ def _tell(job: JobRecord, action: actions.Action, as_json: bool, done: str, *, d
     lines = [f"{done} On the record as {action.who}."]
     if not action.applied:
         lines.append("A pass is writing now, so this takes effect when that pass ends.")
+    elif job.state.suspended and action.kind != "resume":
+        resume_it = at_ledger(command("resume", job.name, None, WHY), given_ledger())
+        lines.append(f"The job is still suspended. To end that now: {resume_it}")
     elif due:
-        command, remark, _ = remedy(at_ledger(rerun(job.source), given_ledger()))
-        lines.append(f"The next run takes it up. To start one now: {command or remark}")
+        run_it, remark, _ = remedy(at_ledger(rerun(job.source), given_ledger()))
+        lines.append(f"The next run takes it up. To start one now: {run_it or remark}")
     echo("\n".join(lines))

@@ -22,7 +22,7 @@ from runbook_core.decide.verdict import RED
 from runbook_core.ledger.database import Ledger
 from runbook_core.report.problems import MAX_PROBLEMS, Section
 from runbook_core.report.text import joined
-from runbook_core.report.wording import counted, date_span, id_list
+from runbook_core.report.wording import counted, date_span, first, id_list
 
 if TYPE_CHECKING:
     from runbook_core.run.preview import PlannedDate, Preview
@@ -157,6 +157,8 @@ def _preview_text(found: "Preview") -> str:
     if earlier := [date.business_date for date in found.dates[:-MAX_PROBLEMS]]:
         sections.append(Section(f"And likewise {date_span(earlier)}; --json lists them all"))
     sections += [Section(f"{date} can't be listed", evidence=[why]) for date, why in found.unlistable.items()]
+    for date, errors in found.unreadable.items():
+        sections.append(Section(f"The listing of {date} has entries that are no items", evidence=first(errors, 5)))
     if found.too_old:
         sections.append(Section(f"Missed, and not caught up on: {date_span(found.too_old)}"))
     return joined(f"dry run | {found.job} | {found.business_date} | nothing was written", sections)

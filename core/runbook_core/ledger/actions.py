@@ -32,7 +32,7 @@ class Subject:
     label: str | None = None
     output: str | None = None
     signatures: list[str] | None = None
-    only: Literal["vanished", "missed"] | None = None
+    only: Literal["vanished", "missed", "unlisted"] | None = None
     delivered: bool | None = None
     location: str | None = None
 
@@ -103,15 +103,15 @@ def write_off(
     *,
     date: str | None = None,
     output: str | None = None,
-    missed: bool = False,
+    only: Literal["missed", "unlisted"] | None = None,
     who: str,
     why: str,
 ) -> Action:
-    """End debt without delivering it. With no item, that includes dates never listed; `missed` takes those alone."""
+    """End debt without delivering it. With no item, that includes dates never listed, to which `only` confines it."""
     with ledger.open().write() as tx:
         record = jobs.named(tx, job, lock=True)
-        subject = replace(_subject(tx, record, item, date, output), only="missed" if missed else None)
-        return _act(tx, record, "write-off", who, why, subject, "was missed" if missed else "is owed")
+        subject = replace(_subject(tx, record, item, date, output), only=only)
+        return _act(tx, record, "write-off", who, why, subject, "was missed" if only else "is owed")
 
 
 def resume(ledger: Ledger, job: str, *, who: str, why: str) -> Action:
@@ -180,7 +180,7 @@ def date_label(tx: Transaction, job: JobRecord, typed: str) -> str:
 
 
 def is_unlisted(tx: Transaction, job: JobRecord, date: str) -> bool:
-    """Whether the date is owed as a whole, since no run has listed its items."""
+    """Whether the date is owed as a whole, since no run has listed all of its items."""
     return bool(_unlisted_dates(tx, job, "write-off", Subject(label=date_label(tx, job, date))))
 
 
@@ -240,7 +240,9 @@ def _unlisted_dates(tx: Transaction, job: JobRecord, kind: ActionKind, subject: 
     if kind != "write-off" or subject.token or subject.output:
         return []
     unlisted = periods.in_state(tx, job.id, "due", "missed")
-    return [p.label for p in unlisted if subject.label in (None, p.label) and subject.only in (None, p.state)]
+    return [
+        p.label for p in unlisted if subject.label in (None, p.label) and subject.only in (None, "unlisted", p.state)
+    ]
 
 
 def _open(tx: Transaction, job: JobRecord, subject: Subject) -> Iterator[tuple[items.Row, Results, Troubles]]:

@@ -222,7 +222,7 @@ class Narrator:
         origin = f"Incurred by run {run}{f' and {len(later):,} more' * bool(later)}"
         age = max(group.runs.values())
         return Section(
-            f"Owed: {', '.join(debt.outputs)} of {group.extent(is_cut='debts' in self.cut_lists)} ({debt.reason})",
+            f"Owed: {', '.join(debt.outputs)} of {group.extent(is_cut='debts' in self.cut_lists)}; {debt.reason}",
             [*group.named(), origin + f", unpaid for {counted(age, 'run')}" * (age > 0)],
             _distinct(d.evidence for d in group.examples),
             self._repay(group, "" if debt.reason in ("unresolved prior run", "ceiling reached") else None),
@@ -233,7 +233,7 @@ class Narrator:
         remark = " # only if it can never be delivered" + "; likewise for the others" * (group.size > 1)
         return Section(
             plain(f"Escalated to {self.owner}: {extent}, unpaid for up to {counted(max(group.runs.values()), 'run')}"),
-            group.named(),
+            [*group.named(), "The cause, and the fix that delivers it, stand above."],
             fix=command("write-off", self.job, debt.item, WHY, remark, date=debt.business_date),
         )
 

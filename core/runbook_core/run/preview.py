@@ -20,7 +20,7 @@ from runbook_core.run.admission import last_run_facts, rival_of
 from runbook_core.run.attempt import Attempt
 from runbook_core.run.audit import sample_disagrees
 from runbook_core.run.context import Abort, Context
-from runbook_core.run.entry import has_had_its_run
+from runbook_core.run.entry import has_had_its_run, refuse_pruned_date
 from runbook_core.run.planning import Plan, draft_plan
 from runbook_core.run.preflight import preflight
 
@@ -43,6 +43,7 @@ class Preview(Part):
     checks: list[Check]
     dates: list[PlannedDate]
     unlistable: dict[str, str] = Field(description="For each date that can't be listed, why not.")
+    unreadable: dict[str, list[str]] = Field(description="For each date, the entries of its listing that are no items.")
     too_old: list[str] = Field(description="Missed dates that it would not catch up on.")
 
 
@@ -65,6 +66,7 @@ def preview(job: Job, ledger: Ledger, attempt: Attempt) -> Preview:
         checks=ctx.checks,
         dates=_by_date(plan),
         unlistable={period.label: problem for period, problem in plan.unlistable.items()},
+        unreadable=ctx.run.memory.bad_entries,
         too_old=[period.label for period in plan.too_old],
     )
 
@@ -76,6 +78,7 @@ def _foresee(ctx: Context) -> tuple[Outcome, str | None, Plan]:
         return "suspended", state.suspended, Plan()
     if ctx.attempt.if_due and ctx.read(partial(has_had_its_run, ctx)):
         return "not_due", "the latest scheduled time has had its run", Plan()
+    ctx.read(partial(refuse_pruned_date, ctx))
     preflight(ctx)
     if rival := ctx.read(partial(rival_of, ctx)):
         waits = "; a backfill would wait its turn" * ctx.run.backfill
