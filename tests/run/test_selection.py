@@ -23,7 +23,7 @@ def listing(world, function, **constants):
 def test_order_is_priority_then_id_as_people_count(world):
     world.ids = ["10", "b2", Item("99", priority=-1), "b10", 2, "007", "7", Item("1", priority=3), "B"]
     world.night(world.job())
-    assert world.tried() == ["99", "2", "007", "7", "10", "B", "b2", "b10", "1"]
+    assert world.tried() == ["99", "2", "7", "007", "10", "B", "b2", "b10", "1"]
 
 
 def test_keys_hold_the_business_date_and_the_outputs_version_but_not_the_runbooks(world):

@@ -4,6 +4,7 @@ import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 from enum import IntEnum
+from json.encoder import encode_basestring_ascii as _quoted
 from typing import Any, Literal, NamedTuple
 
 from runbook_core.contract.shape import LISTING, Shape, name_of
@@ -93,7 +94,14 @@ Troubles = dict[str, Trouble]
 def encode(results: Mapping[str, Any], troubles: Mapping[str, Trouble] | None) -> str:
     if troubles:
         return json.dumps([results, {tag: trouble.to_json() for tag, trouble in troubles.items()}])
-    return f"[{json.dumps(results)}]" if results else ""
+    if not results:
+        return ""
+    # The usual results, written without the cost of starting an encoder for each item.
+    members = ""
+    for tag, place in results.items():
+        value = "null" if place is None else _quoted(place) if type(place) is str else json.dumps(place)
+        members += f",{_quoted(tag)}:{value}"
+    return f"[{{{members[1:]}}}]"
 
 
 def decode(detail: str) -> tuple[Results, Troubles]:

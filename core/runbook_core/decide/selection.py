@@ -2,15 +2,20 @@
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache, partial
+from itertools import islice, repeat
 from operator import attrgetter
-from typing import Any
+from typing import Any, TypeVar
 
 from runbook_core.contract.items import Item
+from runbook_core.contract.keys import escape_id
 from runbook_core.contract.periods import Period
 from runbook_core.decide.progress import Results, State, Troubles
 
-_DIGITS = re.compile(r"[0-9]+")
+_DIGITS = re.compile(r"([0-9]+)")
+
+T = TypeVar("T")
 
 
 class Task:
@@ -37,6 +42,7 @@ class Task:
         return self.state is not None and self.state != State.QUEUED
 
 
+@lru_cache(maxsize=256)  # So that a million tasks share one number.
 def wait_began(period: Period, state: State | None, failed_period: float | None, *, queue: bool) -> float:
     """At the business date or, if later, the period of the last failure. In a queue, all debt precedes the untried."""
     if queue:
@@ -44,20 +50,37 @@ def wait_began(period: Period, state: State | None, failed_period: float | None,
     return max(period.end.timestamp(), failed_period or 0)
 
 
-def natural(item_id: str) -> str:
-    """Sorts as people count: `2` before `10`. The id itself breaks the tie between `07` and `7`."""
-    return f"{_DIGITS.sub(_by_magnitude, item_id)}\0{item_id}"
+def in_natural_order(entries: list[T], ids: Iterable[str]) -> list[T]:
+    """Sort in place by the ids, one for each entry, as people count: `2` before `10`."""
+    entries.sort(key=partial(next, _natural_keys(iter(list(ids)))))
+    return entries
 
 
-def _by_magnitude(number: re.Match[str]) -> str:
-    digits = number[0].lstrip("0")
-    return f"0{chr(len(digits) + 1)}{digits}"
+def _natural_keys(ids: Iterator[str]) -> Iterator[str]:
+    """Each number gets its magnitude in front. Thousands of ids are split at once, which keeps the loop in C."""
+    while batch := list(islice(ids, 5000)):
+        parts = _DIGITS.split("|".join(map(escape_id, batch)))
+        written = parts[1::2]
+        digits = list(map(str.lstrip, written, repeat("0")))
+        # The written length tells `07` from `7`.
+        parts[1::2] = map("0%c%s%c".__mod__, zip(_marks(digits), digits, _marks(written), strict=True))
+        yield from "".join(parts).split("|")
+
+
+def _marks(numbers: list[str]) -> Iterator[int]:
+    """Their lengths, kept below the `|` that joins the ids."""
+    return map(min, map(len, numbers), repeat(100))
+
+
+def naturally(ids: Iterable[str]) -> list[str]:
+    ordered = list(ids)
+    return in_natural_order(ordered, ordered)
 
 
 def in_order(tasks: list[Task]) -> list[Task]:
     """Longest wait first, then priority, id and date. Stable sorts on plain keys are the fastest way there."""
     tasks.sort(key=attrgetter("label"))
-    tasks.sort(key=lambda task: natural(task.item.id))
+    in_natural_order(tasks, map(attrgetter("item.id"), tasks))
     tasks.sort(key=attrgetter("item.priority"))
     tasks.sort(key=attrgetter("wait"))
     return tasks

@@ -21,6 +21,8 @@ class Memory:
     passes: int = 0
     in_pass: bool = False
     """Still set when the next pass begins only if this one never ended."""
+    crashed: bool = False
+    """A later run had to close it."""
     previous_run: str | None = None
     forced: bool = False
     """A reconcile-only run that doubt forced, rather than a person."""

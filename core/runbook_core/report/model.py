@@ -206,12 +206,12 @@ class Report(Part):
         return self
 
     def _ids(self, which: int) -> list[str]:
-        from runbook_core.decide.selection import natural
+        from runbook_core.decide.selection import naturally
 
         if self._tokens is None:
             raise RunbookError("A report's JSON doesn't hold every id. Get the report with load_report().")
         tokens = self._tokens[which]
-        return sorted(map(unescape_id, tokens.split("|")), key=natural) if tokens else []
+        return naturally(map(unescape_id, tokens.split("|"))) if tokens else []
 
     def headline(self) -> str:
         return f"run {self.run_id} | {self.job} v{self.version} | {self.business_date} | {self.status} | {self.counts}"

@@ -7,14 +7,16 @@ from itertools import groupby
 
 from runbook_core.contract.keys import UNDATED
 from runbook_core.contract.text import cut, plain
-from runbook_core.decide.selection import natural
+from runbook_core.decide.selection import in_natural_order
 from runbook_core.report.fixes import WHY, at_ledger, command, rerun, source_of
 from runbook_core.report.groups import Entry, Group, gist, grouped
-from runbook_core.report.model import Blocker, Debt, Failure, Held, Repair, Report, Violation
+from runbook_core.report.model import Blocker, Counts, Debt, Failure, Held, Repair, Report, Violation
 from runbook_core.report.wording import counted, date_span, first, id_list, moment, shown_id
 
 MAX_PROBLEMS = 12
-"""The most groups of one kind, and the most lines about other dates."""
+"""The most groups of one kind."""
+MAX_STRETCHES = 4
+"""The most lines about other dates, which stand before the problems."""
 MAX_EVIDENCE_CHARS = 2000
 
 _NOUNS = {"failures": "failure", "blockers": "blocker", "held": "quarantined piece", "debts": "debt"}
@@ -42,18 +44,20 @@ class Section:
 def summary_lines(report: Report) -> list[str]:
     zone = report.display_timezone
     interval = f"Interval {moment(report.interval_start, zone)} to {moment(report.interval_end, zone)} {zone}"
-    lines: list[tuple[int, str]] = []
-    for counts, alike in groupby(report.other_dates, key=lambda line: line.counts):
-        dates = [line.business_date for line in alike]
+    lines = [interval + f", {report.passes} passes" * (report.passes > 1) + ", backfill" * report.backfill]
+    stretches = [list(alike) for _, alike in groupby(report.other_dates, key=lambda line: line.counts)]
+    if len(stretches) > MAX_STRETCHES:
+        earlier = [line for stretch in stretches[: 1 - MAX_STRETCHES] for line in stretch]
+        total = Counts(**{name: sum(getattr(line.counts, name) for line in earlier) for name in Counts.model_fields})
+        lines.append(f"{date_span([line.business_date for line in earlier])}, together: {total}")
+        stretches = stretches[1 - MAX_STRETCHES :]
+    for stretch in stretches:
+        dates = [line.business_date for line in stretch]
         name = "Earlier runs" if dates == [UNDATED] else date_span(dates)
-        lines.append((len(dates), f"{name}{', each' * (len(dates) > 1)}: {counts}"))
-    shown = lines[-MAX_PROBLEMS:]
-    hidden = report.total("other_dates") - sum(count for count, _ in shown)
-    return [
-        interval + f", {report.passes} passes" * (report.passes > 1) + ", backfill" * report.backfill,
-        *(line for _, line in shown),
-        *[f"and {counted(hidden, 'other date')}"] * (hidden > 0),
-    ]
+        lines.append(f"{name}{', each' * (len(dates) > 1)}: {stretch[0].counts}")
+    if omitted := report.omitted.get("other_dates"):
+        lines.append(f"and {counted(omitted, 'other date')}")
+    return lines
 
 
 def problems(report: Report) -> list[Section]:
@@ -79,17 +83,12 @@ def outcomes(report: Report) -> list[Section]:
     if more_repairs:
         found.append(Section(f"Corrected {more_repairs:,} more, {report.total('repairs'):,} in all"))
     if report.repaid:
-        lines = [
-            f"{f'{r.business_date}: ' * (r.business_date != UNDATED)}{r.items:,} incurred by run {r.incurred_by}"
-            for r in report.repaid
-        ]
-        found.append(
-            Section(f"Repaid {counted(sum(r.items for r in report.repaid), 'debt')}", first(lines, MAX_PROBLEMS))
-        )
+        found.append(_repaid(report))
     # What a run that writes nothing finds done is among its corrections.
     if report.deliveries and report.status not in ("reconcile_only", "maintenance"):
         lines = []
-        for delivery in sorted(report.deliveries, key=lambda d: (d.business_date, natural(d.item)))[:3]:
+        by_id = in_natural_order(list(report.deliveries), (delivery.item for delivery in report.deliveries))
+        for delivery in sorted(by_id, key=lambda d: d.business_date)[:3]:
             date = f" of {delivery.business_date}" * (delivery.business_date not in (report.business_date, UNDATED))
             lines.append(f"{shown_id(delivery.item)}{date}: {places(delivery.locations.values()) or 'done'}")
         more = report.delivered - len(lines)
@@ -252,6 +251,16 @@ class Narrator:
         date = self.backfilled if set(group.ids) <= {self.backfilled} else None
         remarks = ["once the cause is mended" if when is None else when, "the next run also does it by itself"]
         return f"{rerun(self.source, date)}  # {'; '.join(filter(None, remarks[: 2 if group.ids else 1]))}"
+
+
+def _repaid(report: Report) -> Section:
+    lines = []
+    for run, alike in groupby(report.repaid, key=lambda repayment: repayment.incurred_by):
+        items = {repayment.business_date: repayment.items for repayment in alike}
+        dates = f"{date_span(items)}: " * (UNDATED not in items)
+        lines.append(f"{dates}{sum(items.values()):,} incurred by run {run}")
+    total = counted(sum(repayment.items for repayment in report.repaid), "debt")
+    return Section(f"Repaid {'at least ' * ('repaid' in report.omitted)}{total}", first(lines, MAX_PROBLEMS))
 
 
 def _corrected(group: Group[Repair]) -> Section:

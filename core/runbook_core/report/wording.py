@@ -9,7 +9,7 @@ from zoneinfo import ZoneInfo
 
 from runbook_core.contract.keys import UNDATED
 from runbook_core.contract.text import cut, plain
-from runbook_core.decide.selection import natural
+from runbook_core.decide.selection import naturally
 
 MAX_SPELLED = 120
 """Up to this many ids are each spelled out. More are given as ranges, and cut to `MAX_RANGES`."""
@@ -51,7 +51,7 @@ def date_span(dates: Collection[str]) -> str:
 
 
 def id_list(ids: Collection[str]) -> str:
-    ordered = sorted(ids, key=natural)
+    ordered = naturally(ids)
     if len(ordered) <= MAX_SPELLED:
         return ", ".join(map(shown_id, ordered))
     shown, left = list[str](), len(ordered)

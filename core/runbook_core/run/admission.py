@@ -178,6 +178,7 @@ def _close_crashed(ctx: Context, tx: Transaction, job: JobRecord, crashed: RunRe
     settler.settle_calls(died=True)
     items.record_debt(tx, settler.stamp, "unresolved prior run")
     job.state.careful |= crashed.kind == "work" and crashed.memory.in_pass
+    crashed.memory.crashed = True
     crashed.cause = f"It stopped without a report. Run {ctx.run.run_id} found that its lease had lapsed."
     crashed.evidence = crashed.evidence or f"Run {crashed.run_id} stopped without a report, and its lease lapsed."
     file_report(tx, job, crashed, "aborted", ctx.now())

@@ -261,15 +261,9 @@ def _audit(ctx: Context, window: Window, rows: Sequence[items.Row] = ()) -> None
     auditor = Auditor(ctx, correct=True)
     auditor.inspect(rows)
     for conditions in window if auditor.steps else []:
-        after = None
-        while page := ctx.read(partial(_page, ctx.record.id, conditions, after)):
+        for page in ctx.pages(*conditions):
             auditor.inspect(page)
-            after = page[-1]
     auditor.settle_vanished()
-
-
-def _page(job_id: int, conditions: list[items.Condition], after: items.Row | None, tx: Transaction) -> list[items.Row]:
-    return items.page(tx, job_id, *conditions, after=after)
 
 
 def _delivered_by(ctx: Context, tx: Transaction, run_ids: Iterable[str | None]) -> Window:

@@ -57,7 +57,10 @@ class Scope(dict[str, Any]):
         return self._caller.resource(name, self)
 
     def arguments(self, bound: Bound) -> dict[str, Any]:
-        return {parameter: self[name] for parameter, name in bound.wants}
+        arguments = {}
+        for parameter, name in bound.wants:  # A comprehension would cost a further call for each item.
+            arguments[parameter] = self[name]
+        return arguments
 
     def call(self, bound: Bound, *, timed: bool = True) -> Any:
         return self.invoke(bound.function, self.arguments(bound), timed)

@@ -3,7 +3,8 @@
 import hashlib
 import logging
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import TypeVar
 
 from runbook_core.contract.clock import utc
@@ -132,6 +133,15 @@ class Context:
         with self.ledger.read() as tx:
             return read(tx)
 
+    def pages(self, *conditions: items.Condition) -> Iterator[list[items.Row]]:
+        """The job's rows, in a short transaction for each page, so that users' code may run between them."""
+        after = None
+        while rows := self.read(partial(self._page, conditions, after)):
+            yield rows
+            if len(rows) < items.BATCH:
+                return
+            after = rows[-1]
+
     def now(self) -> float:
         """The pre-flight has shown that the worker's clock will do where a server keeps the ledger's."""
         return self.ledger.local_time() or self.clock.now().timestamp()
@@ -158,6 +168,9 @@ class Context:
         for name, error in self.caller.close(self.scope):
             self.warnings.append(f"The resource {name} failed to close: {self.error_text(error)}")
             self.say(self.warnings[-1], logging.WARNING)
+
+    def _page(self, conditions: Sequence[items.Condition], after: items.Row | None, tx: Transaction) -> list[items.Row]:
+        return items.page(tx, self.record.id, *conditions, after=after)
 
     def _period_asked_for(self) -> Period:
         current = self.job.schedule.period_at(self.at)

@@ -1,12 +1,13 @@
 """Drawing up the plan from the ledger and the listings, and storing it before the first write."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 from runbook_core.contract.clock import utc
 from runbook_core.contract.items import Item
-from runbook_core.contract.keys import UNDATED, unescape_id
+from runbook_core.contract.keys import UNDATED, escape_id, unescape_id
 from runbook_core.contract.periods import Period
 from runbook_core.contract.shape import LISTING
 from runbook_core.decide.progress import PLANNED, QUEUED, Standing, State, Trouble, can_advance, decode
@@ -54,8 +55,7 @@ def draft_plan(ctx: Context, *, keep_listing: bool = False) -> Plan:
         plan.tasks = _workable(ctx, plan, tasks)
         return plan
     for period in indebted:
-        due = _load(ctx, period.label, period, IS_OPEN, items.IS_DUE)
-        tasks += _matched(ctx, due, *_other_listing(ctx, period.label, period))
+        tasks += _load(ctx, period.label, period, [IS_OPEN, items.IS_DUE])
     plan.is_news = bool(tasks or plan.listed or plan.unlistable or plan.too_old or ctx.run.memory.bad_entries)
     tasks = _ordered(_workable(ctx, plan, tasks))
     plan.tasks, plan.over_budget = within_budget(tasks, ctx.constants.budget, ctx.record.state.fruitless_runs)
@@ -70,11 +70,7 @@ def rest_of_plan(ctx: Context) -> Plan:
     labels = ctx.read(lambda tx: items.open_labels(tx, ctx.record.id, *mine[1:]))
     tasks: list[Task] = []
     for label, period in ctx.read(lambda tx: periods_of(ctx, tx, labels)).items():
-        left = [task for task in _load(ctx, label, period, *mine) if _can_advance(ctx, task)]
-        if left and label == ctx.own_label:
-            tasks += _matched(ctx, left, list_items(ctx, ctx.scope, label, period), None)
-        elif left:
-            tasks += _matched(ctx, left, *_other_listing(ctx, label, period))
+        tasks += _load(ctx, label, period, mine, only=partial(_can_advance, ctx))
     for task in _ordered(_workable(ctx, plan, tasks)):
         repeats = sum(t.run_id == ctx.run.run_id and t.retry and t.attempts > 0 for t in (task.troubles or {}).values())
         if not repeats or ctx.repeats_left:
@@ -124,7 +120,7 @@ def change_of(ctx: Context, task: Task) -> items.Change:
 
 def task_of(ctx: Context, row: items.Row, period: Period, item: Item = _UNLISTED) -> Task:
     wait = wait_began(period, row.state, row.failed_period, queue=ctx.job.queue)
-    task = Task(row.item, item, row.label, period, wait)
+    task = Task(row.item, item, UNDATED if ctx.job.queue else period.label, period, wait)
     task.state = row.state
     if row.detail:
         task.results, task.troubles = decode(row.detail)
@@ -172,10 +168,12 @@ def _own_tasks(ctx: Context, plan: Plan, known: periods.PeriodRecord | None, kee
         plan.listed.append(period)
     tasks = []
     if ctx.run.kind == "work":
-        tasks = _matched(ctx, _load(ctx, label, period, IS_OPEN, items.IS_DUE), listing, None)
+        tasks = _load(ctx, label, period, [IS_OPEN, items.IS_DUE], listing)
         if known and known.shape != ctx.shape.signature:
-            done = _load(ctx, label, period, items.IS_CLOSED, items.in_state(State.DONE))
-            tasks += _matched(ctx, [t for t in done if t.token in listing and _can_advance(ctx, t)], listing, None)
+            done = [items.IS_CLOSED, items.in_state(State.DONE)]
+            tasks += _load(ctx, label, period, done, listing, lambda t: t.token in listing and _can_advance(ctx, t))
+    for task in tasks:
+        listing.pop(task.token, None)
     return tasks + _new_tasks(ctx, label, period, listing)
 
 
@@ -194,11 +192,24 @@ def _new_tasks(ctx: Context, label: str, period: Period, listing: Listing) -> li
     return [Task(token, item, label, period, wait) for token, item in listing.items()]
 
 
-def _load(ctx: Context, label: str, period: Period, *conditions: items.Condition) -> list[Task]:
-    def read(tx: Transaction) -> list[Task]:
-        return [task_of(ctx, row, period) for row in items.stream(tx, ctx.record.id, items.on_date(label), *conditions)]
-
-    return ctx.read(read)
+def _load(
+    ctx: Context,
+    label: str,
+    period: Period,
+    conditions: Sequence[items.Condition],
+    listing: Listing | None = None,
+    only: Callable[[Task], bool] | None = None,
+) -> list[Task]:
+    """Tasks for these rows, each with its item. The date is listed only if there are any."""
+    tasks, problem = [], None
+    for rows in ctx.pages(items.on_date(label), *conditions):
+        page = list(filter(only, (task_of(ctx, row, period) for row in rows)))
+        if page and listing is None and label == ctx.own_label:
+            listing = list_items(ctx, ctx.scope, label, period)
+        elif page and listing is None:
+            listing, problem = _other_listing(ctx, label, period)
+        tasks += _matched(ctx, page, listing or {}, problem)
+    return tasks
 
 
 def _other_listing(ctx: Context, label: str, period: Period) -> tuple[Listing, str | None]:
@@ -221,6 +232,7 @@ def _matched(ctx: Context, tasks: list[Task], listing: Listing, problem: str | N
             except Exception as error:
                 why = f"{why} Its lookup failed: {ctx.error_text(error)}"
         task.item = item or Item(unescape_id(task.token))
+        task.token = escape_id(task.item.id)  # Mostly the id itself, which spares a copy for each item.
         if item is None:
             unlisted = Trouble(reason="needs human", run_id=ctx.run.run_id, errors=[why])
             task.troubles = {LISTING: unlisted} | {tag: t for tag, t in (task.troubles or {}).items() if tag != LISTING}

@@ -35,6 +35,7 @@ class Worker(Dispatcher):
     def __init__(self, ctx: Context) -> None:
         suspects, self._ailing = ctx.read(partial(_known_troubles, ctx))
         super().__init__(ctx, Judge(ctx, suspects, self._ailing))
+        self._tags = {step.tag for step in self.steps}
         self._gates = [ctx.caller.bind(gate) for gate in ctx.job.gates]
         self._run_id, self._memory, self._careful = ctx.run.run_id, ctx.run.memory, ctx.record.state.careful
         self._changes = ctx.held.changes
@@ -318,7 +319,7 @@ class Worker(Dispatcher):
             if self._unverified:
                 self.settle(scope)  # What was written before this failure must be counted before it.
             self.judge.failed(task, incidents, scope, item_is_done=is_delivered(self.ctx.shape, results))
-        elif not task.troubles and len(results) >= len(self.steps) and all(step.tag in results for step in self.steps):
+        elif not task.troubles and results.keys() >= self._tags:
             self._changes.append(Change(task.label, task.token, COMPLETE, encode(results, None)))
             if len(self._changes) > MAX_BUFFERED:
                 self.ctx.held.flush()

@@ -8,7 +8,6 @@ from runbook_core.ledger.runs import RunRecord
 from runbook_core.ledger.vitals import GOOD
 from runbook_core.report.fixes import rerun
 from runbook_core.watch.problem import Problem
-from runbook_core.watch.recovery import crashed
 from runbook_core.watch.wording import when
 
 
@@ -22,7 +21,7 @@ class Streak:
         again = rerun(job.source, last.label if last.backfill else None)
         run = f"{'Backfill' if last.backfill else 'Run'} {last.run_id} for {last.label}"
         earlier = f" It is number {len(self.runs):,} in a row since {when(first.started_at, zone)}." * (first != last)
-        if last.status is None or crashed(last):
+        if last.status is None or last.memory.crashed:
             began = when(last.started_at, zone)
             text = f"{run}, begun at {began}, stopped without a report, and its lease lapsed.{earlier}"
             twice = "twice: the first run reconciles, the second repays" if job.state.last_run == last.run_id else ""

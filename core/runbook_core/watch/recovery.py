@@ -35,15 +35,10 @@ def recovery_after(tx: Transaction, job: JobRecord, last: RunRecord | None) -> R
     return None
 
 
-def crashed(run: RunRecord) -> bool:
-    """Whether a later run had to close it."""
-    return run.status == "aborted" and (run.cause or "").startswith("It stopped without a report.")
-
-
 def _crash_to_repay(tx: Transaction, reconcile: RunRecord) -> RunRecord | None:
     if reconcile.status != "reconcile_only" or not reconcile.debt:
         return None
     run = runs.find(tx, reconcile.memory.previous_run)
     while run and run.kind == "reconcile":
         run = runs.find(tx, run.memory.previous_run)
-    return run if run and crashed(run) else None
+    return run if run and run.memory.crashed else None
