@@ -129,3 +129,14 @@ def test_the_ledger_is_added_to_each_command_and_to_no_id():
         "it's that",
         "runbook debt j --ledger '/a b.db'",
     )
+
+
+def test_many_other_dates_take_a_few_lines_that_still_add_up(world):
+    book = world.job()
+    world.break_items(1, error=NeedsHuman("a key", "support", "CRM"))
+    for size in range(11, 20):
+        world.count_items(size)
+        report = world.night(book)
+    head = str(report).partition("\n\n")[0].splitlines()
+    assert head[2].startswith("5 dates from 2026-03-01 to 2026-03-05, together: 60 done, 5 skipped,")
+    assert [line[:19] for line in head[3:]] == ["2026-03-06: 15 done", "2026-03-07: 16 done", "2026-03-08: 17 done"]
