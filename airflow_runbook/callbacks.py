@@ -7,7 +7,6 @@ from typing import Any, cast
 from airflow.sdk import BaseNotifier, Context
 
 import runbook_core
-from airflow_runbook.dag_runs import engine_key
 from airflow_runbook.operators import RunbookOperator
 from airflow_runbook.passes import log
 from runbook_core import DefinitionError, Report, RunbookError
@@ -56,13 +55,13 @@ def _finding(task: RunbookOperator, context: Context) -> Report | str | None:
     """The task's report, or why it has none. None if it was never meant to have one."""
     if task.report:
         return task.report
-    job, key = task.runbook.name, engine_key(task.dag_id, task.task_id, context["run_id"])
+    job = task.runbook.name
     try:
         with task.ledger_choice.find() as ledger:
-            if run_id := runbook_core.unfinished_run(job, key, ledger):
+            if run_id := runbook_core.unfinished_run(job, task.key_in(context), ledger):
                 return f"Run {run_id} of {job} has no report yet. A retry resumes it, or else the next run reconciles."
-            if reports := runbook_core.reports_of_engine_run(job, key, ledger):
-                return reports[0]
+        if reports := task.stored_reports(context):
+            return reports[0]
     except RunbookError as error:
         return f"The report of {job} can't be read. {error}"
     if context.get("reason") == "success":

@@ -9,7 +9,8 @@ from typing import Any
 def get_cli_commands() -> list[Any]:
     from airflow.cli.cli_config import ActionCommand, Arg
 
-    words = Arg(("words",), nargs=argparse.REMAINDER, help="A command and its arguments. Give none to list them.")
+    about = "A command and its arguments. Give none to list them."
+    words = Arg(("words",), nargs=argparse.REMAINDER, help=about)  # type: ignore[no-untyped-call]
     return [ActionCommand("runbook", "Look at and act on the jobs in the runbook ledger", _run, [words])]
 
 

@@ -15,7 +15,8 @@ from runbook_core.engines import runbook_around, split_keywords
 
 Function = Callable[..., Any]
 
-_TASK_KEYWORDS = {*inspect.signature(BaseOperator.__init__).parameters, "ledger", "ledger_conn_id"} - {"self", "kwargs"}
+_OWN_KEYWORDS = ("ledger", "ledger_conn_id", "run_note")
+_TASK_KEYWORDS = {*inspect.signature(BaseOperator.__init__).parameters, *_OWN_KEYWORDS} - {"self", "kwargs"}
 
 
 def runbook_task(python_callable: Function | None = None, /, **keywords: Any) -> Any:
@@ -27,6 +28,10 @@ def runbook_task(python_callable: Function | None = None, /, **keywords: Any) ->
     """
     if python_callable is None:
         return partial(runbook_task, **keywords)
+    if not isinstance(keywords.get("queue", ""), str):  # A string is one of Airflow's queues.
+        if "items" in keywords:
+            raise DefinitionError("A job has either items or a queue, not both.")
+        keywords.update(items=keywords.pop("queue"), is_queue=True)
     return RunbookTask(
         function=python_callable,
         operator_class=_DecoratedRunbookOperator,
@@ -92,11 +97,8 @@ class _Declaration:
     def __init__(self, function: Function, keywords: Mapping[str, Any]) -> None:
         rest = dict(keywords)
         self._function, self._name = function, rest.pop("name", None)
-        # A string is one of Airflow's queues.
-        self._is_queue = not isinstance(rest.get("queue", ""), str)
-        if self._is_queue and "items" in rest:
-            raise DefinitionError("A job has either items or a queue, not both.")
-        self._listing, self.upstream_items = _source(rest.pop("queue" if self._is_queue else "items", None))
+        self._is_queue = rest.pop("is_queue", False)
+        self._listing, self.upstream_items = _source(rest.pop("items", None))
         self._settings, _ = split_keywords(rest, _TASK_KEYWORDS)
         # Where both know a name, it means what it does in any other task.
         self.task_arguments = {name: value for name, value in rest.items() if name in _TASK_KEYWORDS}

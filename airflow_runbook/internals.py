@@ -1,6 +1,5 @@
 """All that tasks need from Airflow which it doesn't export, or which differs between the supported versions."""
 
-from collections.abc import Callable
 from datetime import timedelta
 from typing import Any
 
@@ -18,7 +17,6 @@ __all__ = [
     "TaskDecorator",
     "TaskGroupContext",
     "allow_in_xcom",
-    "edit_run_note",
     "get_unique_task_id",
     "mask_secrets",
     "retry_after",
@@ -43,13 +41,3 @@ def allow_in_xcom(kind: type) -> None:
 def retry_after(kind: type[Exception], delay: timedelta | None, reason: str) -> Any:
     """A policy that retries this error, and has the UI say why."""
     return sdk.ExceptionRetryPolicy(rules=[sdk.RetryRule(exception=kind, retry_delay=delay, reason=reason)])
-
-
-def edit_run_note(ti: Any, edit: Callable[[str], str]) -> None:
-    """Does nothing before Airflow 3.4."""
-    if hasattr(ti, "update_dagrun_note"):
-        from airflow.sdk.execution_time import comms, task_runner
-
-        # The context's copy is as old as the task, and a person or another task may have written since.
-        dag_run = task_runner.SUPERVISOR_COMMS.send(comms.GetDagRun(dag_id=ti.dag_id, run_id=ti.run_id))
-        ti.update_dagrun_note(edit(getattr(dag_run, "note", None) or ""))

@@ -1,6 +1,7 @@
 """The task that runs a job, and what each outcome of a run becomes in Airflow."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from typing import Any, NoReturn
 
 from airflow.sdk import Context, XComArg
@@ -11,12 +12,12 @@ from airflow_runbook import internals, shards
 from airflow_runbook.arguments import check_arguments
 from airflow_runbook.dag_runs import engine_key
 from airflow_runbook.ledgers import LedgerChoice, Location
-from airflow_runbook.notes import add_to_note
+from airflow_runbook.notes import may_write_note, write_note
 from airflow_runbook.passes import Assignment, PassOperator, log
 from airflow_runbook.retries import try_number, with_retry_defaults
 from airflow_runbook.schedules import check_schedule
 from airflow_runbook.summary import RunbookSummary
-from runbook_core import DefinitionError, Report, Runbook
+from runbook_core import DefinitionError, LedgerError, Report, Runbook
 
 XCOM_KEY = "return_value"
 
@@ -35,6 +36,7 @@ class RunbookOperator(PassOperator):
     :param op_kwargs: Values that its functions get by name, in place of its own resources. Templated.
     :param items: The list for a job that takes its items from upstream. Templated.
     :param ledger: A URL or a path. Else `ledger_conn_id`, else the Connection `runbook_default`, else RUNBOOK_LEDGER.
+    :param run_note: Whether to replace the Dag run's note. By default, unless a person triggered or cleared that run.
 
     With `shards=N` it adds the tasks `ID_plan` and `ID_shard` ahead of itself, and writes the report when they end.
     """
@@ -55,6 +57,7 @@ class RunbookOperator(PassOperator):
         items: Any = None,
         ledger: Location = None,
         ledger_conn_id: str | None = None,
+        run_note: bool | None = None,
         **kwargs: Any,
     ) -> None:
         if not isinstance(runbook, Runbook):
@@ -65,14 +68,14 @@ class RunbookOperator(PassOperator):
         is_sharded = runbook.constants.shards > 1
         super().__init__(**(shards.last_task_arguments(arguments) if is_sharded else arguments))
         self.runbook, self.op_kwargs, self.items = runbook, dict(op_kwargs or {}), items
-        self.ledger_choice = LedgerChoice(ledger, ledger_conn_id)
+        self.ledger_choice, self.run_note = LedgerChoice(ledger, ledger_conn_id), run_note
         self._check()
         internals.allow_in_xcom(RunbookSummary)
         if is_sharded:
             self._plan = shards.add_tasks_before(self, arguments)
 
     @classmethod
-    def partial(cls, **_: Any) -> NoReturn:  # type: ignore[override]
+    def partial(cls, **_: Any) -> NoReturn:
         refuse_mapping()
 
     @property
@@ -85,7 +88,7 @@ class RunbookOperator(PassOperator):
         return _Output(operator=self)
 
     def set_upstream(self, task_or_task_list: Any, edge_modifier: Any = None) -> None:
-        (self._plan or super()).set_upstream(task_or_task_list, edge_modifier)
+        PassOperator.set_upstream(self._plan or self, task_or_task_list, edge_modifier)
 
     def render_template_fields(self, context: Context, jinja_env: Any = None) -> None:
         """The last task of a sharded run starts even if those that its templates name never ran."""
@@ -110,6 +113,14 @@ class RunbookOperator(PassOperator):
             report = self.perform(self.assignment(context), context, self.runbook.run_pass)
         return self._conclude(report, context)
 
+    def key_in(self, context: Context) -> str:
+        return engine_key(self.dag_id, self.task_id, context["run_id"])
+
+    def stored_reports(self, context: Context) -> list[Report]:
+        """Those of this task in this Dag run, newest first."""
+        with self.ledger_choice.find() as ledger:
+            return runbook_core.reports_of_engine_run(self.runbook.name, self.key_in(context), ledger)
+
     def _check(self) -> None:
         if self.get_closest_mapped_task_group():
             refuse_mapping()
@@ -124,7 +135,8 @@ class RunbookOperator(PassOperator):
     def _conclude(self, report: Report, context: Context) -> RunbookSummary:
         self.report = report
         log.info("%s", report)
-        add_to_note(report, context)
+        if may_write_note(context, self.run_note):
+            write_note(context, self._reports_of_dag_run(context))
         origin = {"dag_id": self.dag_id, "task_id": self.task_id, "ledger_conn_id": self.ledger_choice.conn_id}
         summary = RunbookSummary.of(report).model_copy(update=origin)
         if report.ok and report.status not in ("overlap", "reconcile_only"):
@@ -140,10 +152,16 @@ class RunbookOperator(PassOperator):
         """An earlier try may have delivered everything, and then failed or died before Airflow fired the outlets."""
         if not self.outlets or context["ti"].try_number == 1:
             return False
-        key, is_retry = engine_key(self.dag_id, self.task_id, context["run_id"]), try_number(self, context) > 1
-        with self.ledger_choice.find() as ledger:
-            earlier = runbook_core.reports_of_engine_run(self.runbook.name, key, ledger)
-        return any(report.delivered and (is_retry or not report.ok) for report in earlier)
+        is_retry = try_number(self, context) > 1
+        return any(report.delivered and (is_retry or not report.ok) for report in self.stored_reports(context))
+
+    def _reports_of_dag_run(self, context: Context) -> Iterator[Report]:
+        for task in self.dag.tasks:
+            if task.task_id == self.task_id and self.report:
+                yield self.report
+            elif isinstance(task, RunbookOperator):
+                with suppress(LedgerError):  # It may have a ledger of its own, and not have run yet.
+                    yield from task.stored_reports(context)[:1]
 
 
 class _Output(internals.PlainXComArg):

@@ -4,6 +4,7 @@ from datetime import timedelta
 from typing import Any
 
 from airflow.sdk import DAG
+from airflow.sdk.definitions.timetables.assets import AssetTriggeredTimetable
 
 from runbook_core import DefinitionError, Runbook
 from runbook_core.engines import Schedule
@@ -27,7 +28,7 @@ def schedule_keywords(dag: DAG) -> dict[str, Any]:
 def check_schedule(runbook: Runbook, dag: DAG) -> None:
     """A runbook that disagrees with its Dag would deliver other periods than those that the Dag runs for."""
     timetable, theirs, ours = _timetable(dag), schedule_keywords(dag), runbook.schedule
-    if hasattr(timetable, "asset_condition"):
+    if isinstance(timetable, AssetTriggeredTimetable):
         return  # Assets say when it runs. A runbook's cron then says by when it must have.
     if not ours.fires_like(Schedule(theirs["schedule"], theirs["timezone"])):
         has = _spelled(theirs["schedule"], theirs["timezone"]) if theirs["schedule"] else "no cron schedule"

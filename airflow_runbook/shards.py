@@ -21,8 +21,9 @@ _ONLY_FIRST = {
     "depends_on_past": False,
     "on_execute_callback": None,
 }
-_ONLY_LAST = {
-    **dict.fromkeys(("outlets", "post_execute", "task_display_name")),
+_ONLY_LAST: dict[str, Any] = {
+    "outlets": [],
+    **dict.fromkeys(("post_execute", "task_display_name")),
     **dict.fromkeys(("on_success_callback", "on_failure_callback", "on_skipped_callback")),
 }
 _UNMAPPABLE = {"task_id", "default_args", "do_xcom_push", "multiple_outputs"}
