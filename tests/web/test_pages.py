@@ -170,7 +170,7 @@ def test_pages_that_show_a_sample_give_the_whole_count(sqlite_url):
     history = write_history(sqlite_url, 30, 100, half_owed=True)
     client = client_of(history.ledger)
     report = words(client.get(f"/run?job=usage&run={history.last_run}").text)
-    assert "200 of 1,500 debts" in report
+    assert "100 of 1,500 debts" in report
     story = words(client.get(f"/item?job=usage&item={history.last_item}&until=2026-03-04").text)
     assert "It lacks something on 30 dates. This is about 2026-03-04" in story
     assert f"runbook release usage {history.last_item}" in story

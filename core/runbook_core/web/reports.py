@@ -6,7 +6,7 @@ from runbook_core.report.model import Report
 from runbook_core.report.problems import outcomes, problems, summary_lines
 from runbook_core.web.rendering import render
 
-SAMPLE_OF_DEBTS = 200
+SAMPLE_OF_DEBTS = 100
 
 
 def report_page(report: Report) -> str:
