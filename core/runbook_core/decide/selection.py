@@ -3,13 +3,13 @@
 import math
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from functools import lru_cache, partial
+from functools import partial
 from itertools import islice, repeat
 from operator import attrgetter
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from runbook_core.contract.items import Item
-from runbook_core.contract.keys import escape_id
+from runbook_core.contract.keys import UNDATED, escape_id
 from runbook_core.contract.periods import Period
 from runbook_core.decide.progress import Results, State, Troubles
 
@@ -18,20 +18,33 @@ _DIGITS = re.compile(r"([0-9]+)")
 T = TypeVar("T")
 
 
+class Due(NamedTuple):
+    """What the tasks of one date and history have in common. A million of them share one."""
+
+    label: str
+    period: Period
+    wait: float
+    """When their wait began."""
+    state: State | None
+    """As the ledger has it, or None for items that are new there."""
+
+    @classmethod
+    def of(cls, label: str, period: Period, state: State | None = None, failed_period: float | None = None) -> "Due":
+        """The wait began at the business date or, if later, the last failure. In a queue, debt precedes the untried."""
+        if label == UNDATED:
+            return cls(label, period, math.inf if state in (None, State.QUEUED) else failed_period or 0, state)
+        return cls(label, period, max(period.end.timestamp(), failed_period or 0), state)
+
+
 class Task:
     """One item for one date, while a pass has it in hand."""
 
-    __slots__ = ("doing", "item", "label", "period", "results", "state", "token", "troubles", "wait")
+    __slots__ = ("doing", "due", "item", "results", "token", "troubles")
 
-    def __init__(self, token: str, item: Item, label: str, period: Period, wait: float) -> None:
+    def __init__(self, token: str, item: Item, due: Due) -> None:
         self.token = token
         self.item = item
-        self.label = label
-        self.period = period
-        self.wait = wait
-        """When its wait began."""
-        self.state: State | None = None
-        """As the ledger has it, or None for an item that is new there."""
+        self.due = due
         self.results: Results | None = None
         self.troubles: Troubles | None = None
         self.doing: Any = None
@@ -39,15 +52,7 @@ class Task:
 
     @property
     def is_debt(self) -> bool:
-        return self.state is not None and self.state != State.QUEUED
-
-
-@lru_cache(maxsize=256)  # So that a million tasks share one number.
-def wait_began(period: Period, state: State | None, failed_period: float | None, *, queue: bool) -> float:
-    """At the business date or, if later, the period of the last failure. In a queue, all debt precedes the untried."""
-    if queue:
-        return math.inf if state in (None, State.QUEUED) else failed_period or 0
-    return max(period.end.timestamp(), failed_period or 0)
+        return self.due.state not in (None, State.QUEUED)
 
 
 def in_natural_order(entries: list[T], ids: Iterable[str]) -> list[T]:
@@ -79,10 +84,10 @@ def naturally(ids: Iterable[str]) -> list[str]:
 
 def in_order(tasks: list[Task]) -> list[Task]:
     """Longest wait first, then priority, id and date. Stable sorts on plain keys are the fastest way there."""
-    tasks.sort(key=attrgetter("label"))
+    tasks.sort(key=attrgetter("due.label"))
     in_natural_order(tasks, map(attrgetter("item.id"), tasks))
     tasks.sort(key=attrgetter("item.priority"))
-    tasks.sort(key=attrgetter("wait"))
+    tasks.sort(key=attrgetter("due.wait"))
     return tasks
 
 
@@ -93,7 +98,7 @@ def within_budget(tasks: list[Task], budget: int | None, fruitless_runs: int) ->
     """
     if budget is None:
         return tasks, []
-    paying = [task for task in tasks if task.state != State.DONE]
+    paying = [task for task in tasks if task.due.state != State.DONE]
     taken, over = paying[:budget], paying[budget:]
     if over and (fruitless_runs > 1 or all(_keeps_failing(task) for task in taken)):
         # Such a plan proves nothing and strikes nothing, so it would come back for ever.

@@ -190,7 +190,7 @@ IS_UNACCOUNTED: Condition = items.c.reason.is_(None) & (items.c.state != int(Sta
 def matching(tx: Transaction, job_id: int, *conditions: Condition, limit: int | None = None) -> list[Row]:
     """By date, then token."""
     query = _rows(job_id, *conditions).order_by(items.c.label, items.c.item).limit(limit)
-    return list(map(Row._make, tx.execute(query)))
+    return list(map(Row._make, tx.execute(query).all()))
 
 
 def page(tx: Transaction, job_id: int, *conditions: Condition, after: Row | None) -> list[Row]:

@@ -44,7 +44,7 @@ class ReadyStep:
         self._job = ctx.job.name
 
     def piece(self, task: Task, key: str) -> Piece:
-        return Piece(self._job, task.item.id, task.label, self.name, self.version, key)
+        return Piece(self._job, task.item.id, task.due.label, self.name, self.version, key)
 
     def ask(self, task: Task, key: str, scope: Scope) -> Any:
         """The piece's location, None if it is there without one, or `ABSENT`. `scope` must be set for the task."""
@@ -57,12 +57,12 @@ class ReadyStep:
 
     def ask_many(self, tasks: Sequence[Task], scope: Scope) -> Mapping[str, Any]:
         """The tasks share a date."""
-        suffix = self.suffixes[tasks[0].label]
+        suffix = self.suffixes[tasks[0].due.label]
         if self.target is not None:
             pieces = [self.piece(task, task.token + suffix) for task in tasks]
             return scope.invoke(partial(self.target.existing, pieces))  # type: ignore[no-any-return]
         assert self.existing
-        scope.update(keys=[task.token + suffix for task in tasks], period=tasks[0].period)
+        scope.update(keys=[task.token + suffix for task in tasks], period=tasks[0].due.period)
         found = scope.call(self.existing)
         if isinstance(found, str | bytes) or not isinstance(found, Iterable):
             raise DefinitionError(f"`existing` must return the keys that it found, not a {type(found).__name__}.")
@@ -88,7 +88,7 @@ def _location(value: object) -> object:
 def by_date(tasks: Iterable[Task]) -> Iterable[list[Task]]:
     grouped: defaultdict[str, list[Task]] = defaultdict(list)
     for task in tasks:
-        grouped[task.label].append(task)
+        grouped[task.due.label].append(task)
     return grouped.values()
 
 

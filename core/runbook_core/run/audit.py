@@ -8,9 +8,8 @@ from typing import Any, NamedTuple
 
 from runbook_core.contract.items import Item
 from runbook_core.contract.keys import UNDATED, unescape_id
-from runbook_core.contract.periods import Period
 from runbook_core.decide.progress import State, Trouble, describe
-from runbook_core.decide.selection import Task
+from runbook_core.decide.selection import Due, Task
 from runbook_core.decide.start import is_collected
 from runbook_core.ledger import flags, items, jobs, periods, runs
 from runbook_core.ledger.database import Transaction
@@ -24,7 +23,7 @@ from runbook_core.run.holder import MAX_BUFFERED
 from runbook_core.run.incidents import Incident, record_incident
 from runbook_core.run.judge import Judge
 from runbook_core.run.listing import Listing, list_items, look_up
-from runbook_core.run.planning import change_of, periods_of, task_of
+from runbook_core.run.planning import change_of, periods_of, tasks_of
 from runbook_core.run.results import storable
 
 _VANISHED = "It was verified in the target, and is no longer there."
@@ -67,10 +66,9 @@ class Auditor(Dispatcher):
         dated = self.ctx.read(lambda tx: periods_of(self.ctx, tx, {row.label for row in rows}))
         kept = any(step.keeps is not None for step in self.steps)
         self._done_at = {row[:2]: row.done_at for row in rows if row.done_at} if kept else {}
-        tasks = [
-            task_of(self.ctx, row, dated[row.label], _LedgerItem(self, row.item, row.label, dated[row.label]))
-            for row in rows
-        ]
+        tasks = list(tasks_of(rows, dated))
+        for task in tasks:
+            task.item = _LedgerItem(self, task.token, task.due)
         self.run(tasks, self.ctx.constants.workers)
         if self.judge.abort:
             raise self.judge.abort
@@ -79,11 +77,11 @@ class Auditor(Dispatcher):
         results, troubles = task.results or {}, task.troubles or {}
         incidents: list[Incident] = []
         found: dict[str, Any] = {}
-        scope["item"], scope["period"] = task.item, task.period
+        scope["item"], scope["period"] = task.item, task.due.period
         for step in self.steps:
             if not self._worth_asking(step, task):
                 continue
-            key = scope["key"] = task.token + step.suffixes[task.label]
+            key = scope["key"] = task.token + step.suffixes[task.due.label]
             known = (task.doing.answers or {}).get(step.tag)
             try:
                 location = step.ask(task, key, scope) if known is None else known.get(key, ABSENT)
@@ -99,7 +97,7 @@ class Auditor(Dispatcher):
                 self.judge.worked(task, task.doing.failures_before)
             if step.tag in results:
                 with self._lock:
-                    self._verified[step.tag, task.label] += 1
+                    self._verified[step.tag, task.due.label] += 1
                 if location is ABSENT:
                     self._gone.append(Gone(task, step.tag))
             elif location is not ABSENT:
@@ -115,7 +113,7 @@ class Auditor(Dispatcher):
     def vanished(self) -> tuple[list[Gone], list[Gone]]:
         """Those to deliver again, and those that something is collecting, about which a person decides."""
         before = self.ctx.read(lambda tx: flags.of_kind(tx, self.ctx.record.id, "vanished")) if self._gone else {}
-        gone = Counter((entry.tag, entry.task.label) for entry in self._gone)
+        gone = Counter((entry.tag, entry.task.due.label) for entry in self._gone)
         collected = {
             (tag, label)
             for (tag, label), count in gone.items()
@@ -124,7 +122,7 @@ class Auditor(Dispatcher):
         }
         split: tuple[list[Gone], list[Gone]] = [], []
         for entry in self._gone:
-            split[entry.task.token in before or (entry.tag, entry.task.label) in collected].append(entry)
+            split[entry.task.token in before or (entry.tag, entry.task.due.label) in collected].append(entry)
         return split
 
     def settle_vanished(self) -> None:
@@ -141,8 +139,9 @@ class Auditor(Dispatcher):
             self._record_correction(task, before)
         self.ctx.held.commit(lambda tx: flags.add(tx, self.ctx.record.id, self.ctx.run.run_id, "vanished", again))
 
-    def listed(self, token: str, label: str, period: Period) -> Item:
+    def listed(self, token: str, due: Due) -> Item:
         """Only an `exists` that reads an item's data costs a listing."""
+        label, period = due.label, due.period
         with self._lock:
             scope = self.ctx.new_scope()
             scope.stay_on_this_thread()
@@ -167,15 +166,15 @@ class Auditor(Dispatcher):
         if step.keeps is None or step.tag not in (task.results or {}):
             return True
         now = self.ctx.now()
-        return now - self._done_at.get((task.label, task.token), now) < step.keeps.total_seconds()
+        return now - self._done_at.get((task.due.label, task.token), now) < step.keeps.total_seconds()
 
     def _record_correction(self, task: Task, before: str) -> None:
         holder, memory = self.ctx.held, self.ctx.run.memory
         after = describe(self.ctx.shape, task.results or {}, task.troubles or {})
         holder.changes.append(change_of(self.ctx, task))
-        holder.events.append(Event("repair", task.label, task.token, {"before": before, "after": after}))
-        if task.label not in memory.labels:
-            memory.labels = sorted({*memory.labels, task.label})
+        holder.events.append(Event("repair", task.due.label, task.token, {"before": before, "after": after}))
+        if task.due.label not in memory.labels:
+            memory.labels = sorted({*memory.labels, task.due.label})
         if len(holder.changes) > MAX_BUFFERED:
             holder.flush()
 
@@ -189,15 +188,15 @@ class _LedgerItem(Item):
 
     __slots__ = ("_source",)
 
-    def __init__(self, auditor: Auditor, token: str, label: str, period: Period) -> None:
+    def __init__(self, auditor: Auditor, token: str, due: Due) -> None:
         self.id = unescape_id(token)
-        self._source = auditor, token, label, period
+        self._source = auditor, token, due
 
     def __getattr__(self, name: str) -> Any:
         if name not in ("data", "priority"):
             raise AttributeError(name)
-        auditor, *which = self._source
-        return getattr(auditor.listed(*which), name)  # type: ignore[arg-type]
+        auditor, token, due = self._source
+        return getattr(auditor.listed(token, due), name)
 
 
 def sample_disagrees(ctx: Context) -> tuple[str | None, bool]:
@@ -219,7 +218,7 @@ def sample_disagrees(ctx: Context) -> tuple[str | None, bool]:
     if not lost:
         return None, bool(collected)
     first = lost[0].task
-    return f"the ledger says that item {first.item.id} of {first.label} is done, and the target doesn't", bool(
+    return f"the ledger says that item {first.item.id} of {first.due.label} is done, and the target doesn't", bool(
         collected
     )
 

@@ -83,14 +83,16 @@ def record_incident(
     )
     if maybe_sent and (timed_out or not unsent):
         trouble.hold, trouble.reason, trouble.retry = "unknown", "outcome unknown", False
-    ctx.held.events.append(Event("attempt", task.label, task.token, {"output": name_of(tag), "error": symptom.text}))
+    ctx.held.events.append(
+        Event("attempt", task.due.label, task.token, {"output": name_of(tag), "error": symptom.text})
+    )
     return Incident(task, tag, trouble, symptom, ruled, is_skip, timed_out)
 
 
 def _users_rule(ctx: Context, scope: Scope, task: Task, tag: str, error: Exception) -> FailureClass | None:
     if isinstance(error, AbortRun | AbandonItem):
         return "A" if isinstance(error, AbortRun) else "B"
-    scope.update(error=error, item=task.item, period=task.period)
+    scope.update(error=error, item=task.item, period=task.due.period)
     for classifier in ctx.job.classifiers:
         try:
             answer: Any = scope.call(ctx.caller.bind(classifier))
@@ -106,4 +108,4 @@ def _users_rule(ctx: Context, scope: Scope, task: Task, tag: str, error: Excepti
 
 
 def _violation(ctx: Context, task: Task, tag: str, what: str) -> None:
-    ctx.held.events.append(Event("violation", task.label, task.token, {"output": name_of(tag), "what": what}))
+    ctx.held.events.append(Event("violation", task.due.label, task.token, {"output": name_of(tag), "what": what}))

@@ -199,7 +199,7 @@ class Judge:
     def _can_testify(self, task: Task) -> bool:
         run_id = self._ctx.run.run_id
         retried = any(t.run_id == run_id and t.attempts for t in (task.troubles or {}).values())
-        only_owes = task.state == State.DONE and self._ctx.run.kind == "work"
+        only_owes = task.due.state == State.DONE and self._ctx.run.kind == "work"
         return not (retried or only_owes or task.token in self._streak or self._is_suspect(task))
 
     def _is_suspect(self, task: Task) -> bool:
@@ -224,6 +224,6 @@ class Judge:
         if self.failures <= MAX_LOGGED:
             verb = "was skipped" if incident.is_skip else "failed"
             task, last = incident.task, " (further failures are in the report only)" * (self.failures == MAX_LOGGED)
-            date = "" if self._ctx.job.queue else f" of {task.label}"
+            date = "" if self._ctx.job.queue else f" of {task.due.label}"
             told = f"{name_of(incident.tag)} {verb} for item {task.item.id}{date}: {incident.symptom.text}{last}"
             self._ctx.say(told, logging.WARNING)

@@ -1,9 +1,10 @@
 """Drawing up the plan from the ledger and the listings, and storing it before the first write."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cache, partial
+from itertools import repeat
 
 from runbook_core.contract.clock import utc
 from runbook_core.contract.items import Item
@@ -12,7 +13,7 @@ from runbook_core.contract.periods import Period
 from runbook_core.contract.shape import LISTING
 from runbook_core.decide.progress import PLANNED, QUEUED, Standing, State, Trouble, can_advance, decode
 from runbook_core.decide.quarantine import hold_steps
-from runbook_core.decide.selection import Task, catch_up, deal, in_order, wait_began, within_budget
+from runbook_core.decide.selection import Due, Task, catch_up, deal, in_order, within_budget
 from runbook_core.ledger import flags, items, jobs, periods, runs
 from runbook_core.ledger.database import Transaction
 from runbook_core.ledger.tables import IS_OPEN
@@ -82,8 +83,8 @@ def rest_of_plan(ctx: Context) -> Plan:
 
 def store_plan(ctx: Context, plan: Plan) -> None:
     run, job_id, memory = ctx.run, ctx.record.id, ctx.run.memory
-    queued = [task for task in plan.over_budget if task.state is None or (ctx.job.queue and not task.is_debt)]
-    labels = {task.label for tasks in (plan.tasks, plan.set_aside, queued) for task in tasks}
+    queued = [task for task in plan.over_budget if task.due.state is None or (ctx.job.queue and not task.is_debt)]
+    labels = {task.due.label for tasks in (plan.tasks, plan.set_aside, queued) for task in tasks}
     memory.labels = sorted({*memory.labels, *labels, *(period.label for period in plan.listed)})
     memory.planned, memory.over_budget = len(plan.tasks), bool(plan.over_budget)
 
@@ -115,16 +116,17 @@ def store_plan(ctx: Context, plan: Plan) -> None:
 
 
 def change_of(ctx: Context, task: Task) -> items.Change:
-    return items.Change.of(ctx.shape, task.label, task.token, task.results or {}, task.troubles or {})
+    return items.Change.of(ctx.shape, task.due.label, task.token, task.results or {}, task.troubles or {})
 
 
-def task_of(ctx: Context, row: items.Row, period: Period, item: Item = _UNLISTED) -> Task:
-    wait = wait_began(period, row.state, row.failed_period, queue=ctx.job.queue)
-    task = Task(row.item, item, UNDATED if ctx.job.queue else period.label, period, wait)
-    task.state = row.state
-    if row.detail:
-        task.results, task.troubles = decode(row.detail)
-    return task
+def tasks_of(rows: Iterable[items.Row], dated: Mapping[str, Period]) -> Iterator[Task]:
+    """They have no item yet."""
+    due_of = cache(lambda label, state, failed_period: Due.of(label, dated[label], state, failed_period))
+    for row in rows:
+        task = Task(row.item, _UNLISTED, due_of(row.label, row.state, row.failed_period))
+        if row.detail:
+            task.results, task.troubles = decode(row.detail)
+        yield task
 
 
 def periods_of(ctx: Context, tx: Transaction, labels: Iterable[str]) -> dict[str, Period]:
@@ -188,8 +190,7 @@ def _new_tasks(ctx: Context, label: str, period: Period, listing: Listing) -> li
                     del listing[token]
 
     ctx.read(forget_known)
-    wait = wait_began(period, None, None, queue=ctx.job.queue)
-    return [Task(token, item, label, period, wait) for token, item in listing.items()]
+    return list(map(Task, listing, listing.values(), repeat(Due.of(label, period))))
 
 
 def _load(
@@ -203,7 +204,7 @@ def _load(
     """Tasks for these rows, each with its item. The date is listed only if there are any."""
     tasks, problem = [], None
     for rows in ctx.pages(items.on_date(label), *conditions):
-        page = list(filter(only, (task_of(ctx, row, period) for row in rows)))
+        page = list(filter(only, tasks_of(rows, {label: period})))
         if page and listing is None and label == ctx.own_label:
             listing = list_items(ctx, ctx.scope, label, period)
         elif page and listing is None:
@@ -228,7 +229,7 @@ def _matched(ctx: Context, tasks: list[Task], listing: Listing, problem: str | N
         item, why = listing.get(task.token), problem or "It is owed, but no longer listed."
         if item is None:
             try:
-                item = look_up(ctx, ctx.scope, task.token, task.period)
+                item = look_up(ctx, ctx.scope, task.token, task.due.period)
             except Exception as error:
                 why = f"{why} Its lookup failed: {ctx.error_text(error)}"
         task.item = item or Item(unescape_id(task.token))
@@ -275,7 +276,7 @@ def _save_begun(ctx: Context, tx: Transaction, stamp: items.Stamp, tasks: Iterab
 def _save_untouched(tx: Transaction, stamp: items.Stamp, tasks: Iterable[Task], stands: Standing) -> None:
     by_label: defaultdict[str, list[str]] = defaultdict(list)
     for task in tasks:
-        by_label[task.label].append(task.token)
+        by_label[task.due.label].append(task.token)
     for label, tokens in by_label.items():
         for batch in items.batches(tokens):
             items.save_alike(tx, stamp, label, stands, dict.fromkeys(batch, ""))

@@ -101,7 +101,7 @@ def _by_date(plan: Plan) -> list[PlannedDate]:
     ids: defaultdict[str, dict[str, list[str]]] = defaultdict(lambda: {name: [] for name in lists})
     for name, tasks in lists.items():
         for task in tasks:
-            ids[task.label][name].append(task.item.id)
+            ids[task.due.label][name].append(task.item.id)
     return [PlannedDate(business_date=label, **ids[label]) for label in sorted(ids)]
 
 

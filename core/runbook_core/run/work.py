@@ -72,7 +72,7 @@ class Worker(Dispatcher):
         doing: Doing = task.doing
         if task.results is None:
             task.results = {}
-        scope["item"], scope["period"] = task.item, task.period
+        scope["item"], scope["period"] = task.item, task.due.period
         try:
             if doing.gated or self._pass_gates(task, scope):
                 for step in self.steps:
@@ -158,7 +158,7 @@ class Worker(Dispatcher):
     def _deliver(self, step: ReadyStep, task: Task, scope: Scope) -> bool:
         """False if the write is made, and waits to be verified with others."""
         doing: Doing = task.doing
-        key = scope["key"] = task.token + step.suffixes[task.label]
+        key = scope["key"] = task.token + step.suffixes[task.due.label]
         if step.checked:
             if doing.answers and (known := doing.answers.get(step.tag)) is not None:
                 found = known.get(key, ABSENT)
@@ -237,7 +237,7 @@ class Worker(Dispatcher):
             self.settle(scope)
 
     def _verify(self, step: ReadyStep, tasks: list[Task], returned: Mapping[Task, Any], scope: Scope) -> None:
-        suffix = step.suffixes[tasks[0].label]
+        suffix = step.suffixes[tasks[0].due.label]
         failure: Exception = NotProduced(_NOT_PRODUCED)
         try:
             found = step.ask_many(tasks, scope)
@@ -274,10 +274,10 @@ class Worker(Dispatcher):
     def _found(self, step: ReadyStep, task: Task, location: Any) -> None:
         """The target has it already, so the ledger was wrong."""
         shape, results, troubles = self.ctx.shape, task.results or {}, task.troubles or {}
-        before = "not in the ledger" if task.state is None else describe(shape, results, troubles)
+        before = "not in the ledger" if task.due.state is None else describe(shape, results, troubles)
         self._keep(step, task, location)
         correction = {"before": before, "after": describe(shape, task.results or {}, task.troubles or {})}
-        self.ctx.held.events.append(Event("repair", task.label, task.token, correction))
+        self.ctx.held.events.append(Event("repair", task.due.label, task.token, correction))
 
     def _keep(self, step: ReadyStep, task: Task, returned: Any) -> None:
         assert task.results is not None
@@ -292,7 +292,7 @@ class Worker(Dispatcher):
         """A step that gave no location is known by its key."""
         known = {**(task.results or {}), **(task.doing.returned or {})}
         results = {
-            step.name: task.token + step.suffixes[task.label] if known[step.tag] is None else known[step.tag]
+            step.name: task.token + step.suffixes[task.due.label] if known[step.tag] is None else known[step.tag]
             for step in self.steps
             if step.tag in known
         }
@@ -320,7 +320,7 @@ class Worker(Dispatcher):
                 self.settle(scope)  # What was written before this failure must be counted before it.
             self.judge.failed(task, incidents, scope, item_is_done=is_delivered(self.ctx.shape, results))
         elif not task.troubles and results.keys() >= self._tags:
-            self._changes.append(Change(task.label, task.token, COMPLETE, encode(results, None)))
+            self._changes.append(Change(task.due.label, task.token, COMPLETE, encode(results, None)))
             if len(self._changes) > MAX_BUFFERED:
                 self.ctx.held.flush()
         else:
