@@ -10,17 +10,26 @@ from dagster_runbook import tags
 from dagster_runbook.binding import Binding, dagster_name
 from runbook_core import Ledger, RunbookError, release, resolve, resume, write_off
 
-# Each field is a keyword of the core's action.
-
 
 class Signed(dg.Config):
     who: str = Field(description="Your name, for the record.")
     why: str = Field(description="The reason, for the record.")
 
+    def keywords(self) -> dict[str, Any]:
+        """For the core's action."""
+        return dict(self)
+
 
 class Release(Signed):
-    item: str | None = Field(default=None, description="The item's id, in quotes. Leave it out to release all.")
+    # With a default, so that the Launchpad shows it.
+    item: str = Field(default="", description="The item's id, in quotes.")
+    all_items: bool = Field(default=False, description="Release everything, instead of one item.")
     same_error: bool = Field(default=False, description="Also release the items that have this item's error.")
+
+    def keywords(self) -> dict[str, Any]:
+        if bool(self.item) == self.all_items:
+            raise RunbookError("Either name the item to release, or set all_items to true.")
+        return {"item": self.item or None, "same_error": self.same_error, "who": self.who, "why": self.why}
 
 
 class Piece(Signed):
@@ -58,7 +67,7 @@ def _job(binding: Binding, act: Callable[..., Any], form: type[Signed], descript
     def action(context: dg.OpExecutionContext) -> None:
         try:
             with Ledger(binding.resource(context.resources).location()) as ledger:
-                done = act(ledger, binding.book.name, **dict(form(**context.op_config)))
+                done = act(ledger, binding.book.name, **form(**context.op_config).keywords())
         except RunbookError as error:
             refusal = str(error)
         else:

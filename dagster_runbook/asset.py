@@ -129,4 +129,4 @@ def _key(default_name: str, settings: dict[str, Any]) -> dg.AssetKey:
 
 def _description(book: Runbook) -> str:
     outputs = ", ".join(f"`{name}`" for name in book.job().steps)
-    return f"Runbook `{book.name}`: {outputs} for each item. Owner: {escaped(book.owner)}."
+    return f"Delivers {outputs} once for each item, or names it with the reason. Owned by {escaped(book.owner)}."

@@ -56,7 +56,7 @@ def findings(book: Runbook, status: JobStatus) -> Iterator[Finding]:
     yield Finding("no_quarantine", not held, release if held else "Nothing is held.", warn, {"quarantined": held})
     if expect := book.constants.expect:
         numbers = {"done": status.counts.done if status.counts else 0, "expected": expect}
-        text = status.low_count or "No finished run has fallen short."
+        text = status.low_count or ("The latest date has enough." if status.counts else "No run has finished yet.")
         yield Finding("expected_count", not status.low_count, text, error, numbers)
     if book.schedule.cron:
         yield Finding("no_silence", not status.silence, status.silence or "No scheduled run is overdue.", error)

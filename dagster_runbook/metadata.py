@@ -9,7 +9,7 @@ from runbook_core import Report, RunbookError, Summary
 from runbook_core.engines import cut, plain
 
 MAX_ROWS = 100
-MAX_CELL_CHARS = 300
+MAX_CELL_CHARS = 600
 
 Metadata = dict[str, dg.MetadataValue[Any]]
 

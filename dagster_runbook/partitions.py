@@ -44,12 +44,16 @@ class Partitions:
         return self._period_in(self._windows.period_for(start))
 
     def key_of(self, business_date: str) -> str | None:
-        """None for a date outside the partitions."""
-        period = self._schedule.period_for(business_date)
-        start = period.start if self._schedule.finer_than_a_day else self._windows.period_for(period.date).start
+        """None for a date outside the partitions, or one that an earlier schedule left in the ledger."""
+        try:
+            period = self._schedule.period_for(business_date)
+            start = period.start if self._schedule.finer_than_a_day else self._windows.period_for(period.date).start
+        except DefinitionError:
+            return None
         if start < self._definition.start or (self._definition.end and start >= self._definition.end):
             return None
-        return self._definition.get_partition_key_for_timestamp(start.timestamp())
+        key = self._definition.get_partition_key_for_timestamp(start.timestamp())
+        return key if self.period_of(key) == period else None
 
     def clamp(self, at: datetime) -> datetime:
         """That time or, if the partitions had ended by then, the end of the last one's period."""

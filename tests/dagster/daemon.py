@@ -33,21 +33,24 @@ class Daemon:
         self.url = f"http://127.0.0.1:{self.port}"
 
     def __enter__(self):
-        example = {"relative_path": str(EXAMPLE / "definitions.py"), "working_directory": str(EXAMPLE)}
-        cases = {"relative_path": str(Path(__file__).with_name("deployed.py"))}
-        locations = [{**example, "location_name": "example"}, {**cases, "location_name": "cases"}]
-        (self.home / "workspace.yaml").write_text(json.dumps({"load_from": [{"python_file": at} for at in locations]}))
+        cases = {"relative_path": str(Path(__file__).with_name("deployed.py")), "location_name": "cases"}
+        (self.home / "workspace.yaml").write_text(json.dumps({"load_from": [{"python_file": cases}]}))
         (self.home / "dagster.yaml").write_text(json.dumps(SETTINGS))
         self.instance = dg.DagsterInstance.from_config(str(self.home))
         environment = {
             **os.environ,
             "DAGSTER_HOME": str(self.home),
+            "DAGSTER_GRPC_TIMEOUT_SECONDS": str(DEADLINE_SECONDS),
+            # Each run and step is a new process, and compiling Dagster would be most of its work.
+            "PYTHONDONTWRITEBYTECODE": "",
+            "PYTHONPYCACHEPREFIX": str(self.home / "bytecode"),
             "CASES": str(self.home),
             "SHARED_LEDGER": self.shared_ledger,
             "RUNBOOK_LEDGER": str(self.home / "example.db"),
             "USAGE_EXPORTS": str(self.home / "exports"),
         }
         command = [sys.executable, "-m", "dagster", "dev", "--host", "127.0.0.1", "--port", str(self.port)]
+        command += ["-w", "workspace.yaml", "-w", EXAMPLE / "workspace.yaml"]
         with (self.home / "log").open("w") as log:
             self._process = subprocess.Popen(
                 command, cwd=self.home, env=environment, stdout=log, stderr=log, start_new_session=True
@@ -73,7 +76,7 @@ class Daemon:
         while not (found := look()):
             if time.monotonic() > deadline or self._process.poll() is not None:
                 raise TimeoutError(f"Gave up waiting for {what}.\n{(self.home / 'log').read_text()[-3000:]}")
-            time.sleep(0.5)
+            time.sleep(1)
         return found
 
     def ask(self, query, **variables):
@@ -84,8 +87,8 @@ class Daemon:
         assert not answer.get("errors"), answer
         return next(iter(answer["data"].values()))
 
-    def launch(self, job, location="cases", tags=None, run_config=None):
-        selector = {"repositoryLocationName": location, "repositoryName": "__repository__", "jobName": job}
+    def launch(self, job, tags=None, run_config=None):
+        selector = {"repositoryLocationName": "cases", "repositoryName": "__repository__", "jobName": job}
         metadata = {"tags": [{"key": key, "value": value} for key, value in (tags or {}).items()]}
         launched = self.ask(
             "mutation ($p: ExecutionParams!) { launchRun(executionParams: $p) "
@@ -101,6 +104,9 @@ class Daemon:
     def ended(self, run_id):
         self.until(lambda: self.instance.get_run_by_id(run_id).is_finished, f"the end of run {run_id}")
         return self.instance.get_run_by_id(run_id).status.value
+
+    def instigator(self, name):
+        return next((each for each in self.instance.all_instigator_state() if each.instigator_name == name), None)
 
     def count(self, run_id, event_type):
         return len(self.instance.all_logs(run_id, of_type=dg.DagsterEventType[event_type]))
@@ -136,8 +142,13 @@ class Case:
         """Returns once that item is written, and its call hangs."""
         self.set(f"hold-{item}")
         run_id = self.launch()
-        self.daemon.until((self.folder / "holding").exists, f"{self.name} to reach item {item}")
+        self.during(run_id, (self.folder / "holding").exists, f"item {item}")
         return run_id
+
+    def during(self, run_id, look, what):
+        """Wait for something that the run does before it ends."""
+        self.daemon.until(lambda: look() or self.daemon.instance.get_run_by_id(run_id).is_finished, what)
+        assert look(), f"The run ended before {what}:\n{self.daemon.instance.all_logs(run_id)[-3:]}"
 
     def calls(self):
         """Each call's item, process and parent process."""

@@ -88,7 +88,7 @@ def definitions(name, case):
         resources={name: RunbookResource(ledger=ledger)},
         jobs=[dg.define_asset_job(f"{name}_by_hand", assets, config=run_config)],
         schedules=[runbook_schedule(asset, run_config=run_config)] if "schedule" in case else [],
-        sensors=[reconcile_sensor(asset, run_config=run_config, minimum_interval_seconds=3)] * (kind == "crash"),
+        sensors=[reconcile_sensor(asset, run_config=run_config, minimum_interval_seconds=5)] * (kind == "crash"),
     )
 
 

@@ -90,7 +90,8 @@ def test_a_job_without_a_cron_or_an_asset_without_a_runbook_is_refused(world):
         reconcile_sensor(dg.asset(name="other")(lambda: None))
 
 
-def test_a_person_releases_an_item_and_the_sensor_turns_the_check_green(engine):
+@pytest.mark.parametrize("which", [{"item": "7"}, {"all_items": True}])
+def test_a_person_releases_an_item_and_the_sensor_turns_the_check_green(engine, which):
     deployment = Deployment(engine, runbook_asset(engine.job(attempts=1)))
     engine.world.break_items(7)
     for number in (1, 2, 3):
@@ -99,7 +100,8 @@ def test_a_person_releases_an_item_and_the_sensor_turns_the_check_green(engine):
 
     assert deployment.checks()["no_quarantine"] is False
     assert "has no item '77'. Did you mean '7'?" in failure(deployment.act("release", item="77")).description
-    assert deployment.act("release", item="7").success
+    assert "Either name the item" in failure(deployment.act("release")).description
+    assert deployment.act("release", **which).success
     assert deployment.checks()["no_quarantine"] is True
     assert engine.materialize(deployment.asset, tags=night(4)).success
     assert engine.world.tried().count("7") == 4

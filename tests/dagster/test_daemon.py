@@ -41,6 +41,17 @@ def scenarios(request, postgres, tmp_path_factory):
         pool.shutdown(wait=False, cancel_futures=True)
 
 
+@scenario("scheduled", IN_PROCESS)
+def test_the_schedule_launches_the_job_with_nobody_turning_it_on(case):
+    run, *_ = case.daemon.until(lambda: case.runs("job"), "a scheduled run")
+    schedule = case.daemon.instigator(f"{case.name}_schedule")
+    case.daemon.instance.stop_schedule(schedule.instigator_origin_id, schedule.selector_id, None)
+
+    assert case.daemon.ended(run.run_id) == "SUCCESS"
+    assert tags.AT in run.tags
+    assert values(case.daemon.until(case.materializations, "its report")[0])["done"] == 10
+
+
 @scenario("crash")
 def test_the_sensor_reconciles_and_repays_a_killed_run_once(case):
     daemon = case.daemon
@@ -49,7 +60,7 @@ def test_the_sensor_reconciles_and_repays_a_killed_run_once(case):
     daemon.until(case.materializations, "the repayment")
 
     def ticks():
-        (sensor,) = (each for each in daemon.instance.all_instigator_state() if case.name in each.instigator_name)
+        sensor = daemon.instigator(f"{case.name}_sensor")
         found = daemon.instance.get_ticks(sensor.instigator_origin_id, sensor.selector_id)
         return [tick for tick in found if tick.end_timestamp]
 
@@ -90,7 +101,7 @@ def test_the_finish_reports_a_shard_that_was_killed_on_its_last_try(case):
 @scenario("shard_abort", MULTIPROCESS)
 def test_an_abort_in_one_shard_stops_the_other(case):
     run = case.launch()
-    case.daemon.until(lambda: len({process for _, process, _ in case.calls()}) == 2, "both shards")
+    case.during(run, lambda: len({process for _, process, _ in case.calls()}) == 2, "both shards")
     aborter = case.calls()[0][1]
     case.set(f"abort-{aborter}")
 
@@ -126,7 +137,7 @@ def test_the_retry_redoes_one_broken_account_of_400_and_downstream_gets_the_ids(
 def test_a_source_that_returns_during_the_retry_delay_lets_the_same_run_finish(case):
     case.set("outage-at-288")
     run = case.launch()
-    case.daemon.until(lambda: case.daemon.count(run, "STEP_UP_FOR_RETRY"), "the retry")
+    case.during(run, lambda: case.daemon.count(run, "STEP_UP_FOR_RETRY"), "the retry")
     assert case.writes() == {1: 287}
     case.clear("down")
 
@@ -215,11 +226,3 @@ def test_a_backfill_of_several_dates_at_once_loses_none_to_an_overlap(case):
     assert instance.get_backfill(backfill).status.name == "COMPLETED_SUCCESS"
     assert Counter(each.partition for each in case.materializations()) == Counter(dates)
     assert case.writes() == {1: 30}
-
-
-@scenario("scheduled", IN_PROCESS)
-def test_the_schedule_launches_the_job_with_nobody_turning_it_on(case):
-    event, *_ = case.daemon.until(case.materializations, "a scheduled run")
-
-    assert values(event)["done"] == 10
-    assert tags.AT in case.runs("job")[0].tags

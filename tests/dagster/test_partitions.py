@@ -44,6 +44,16 @@ def test_a_repaid_partition_turns_materialized_and_downstream_reads_its_own_ids(
         assert result.output_for_node("invoices") == (date, done)
 
 
+def test_a_partition_that_owed_only_a_follow_up_turns_materialized(engine):
+    asset = runbook_asset(engine.job(follow_up=True), partitions_def=DAILY)
+    engine.world.break_items(10, step="write_back", error=AbortRun("the source is gone"))
+    engine.materialize(asset, partition_key="2026-03-01", tags=night(1))
+    engine.world.heal()
+    engine.materialize(asset, partition_key="2026-03-02", tags=night(2))
+
+    assert states(engine) == [("2026-03-01", "success"), ("2026-03-02", "success")]
+
+
 def test_an_earlier_partition_that_is_still_mostly_missing_is_not_materialized(engine):
     asset = runbook_asset(engine.job(attempts=1, trial_after=100), partitions_def=DAILY)
     engine.world.break_items(*range(1, 11))
@@ -150,6 +160,7 @@ def test_partitions_that_fit_map_to_periods_and_back(world, job, partitions):
 
     keys = partitions.get_partition_keys(datetime(2026, 3, 20, tzinfo=UTC))[-40:]
     assert [fitted.key_of(fitted.period_of(key).label) for key in keys] == keys
+    assert fitted.key_of("2026-03-03T04:05Z") is None
     assert fitted.key_of(world.job(**job).schedule.period_at(datetime(2019, 1, 1, tzinfo=UTC)).label) is None
 
 
