@@ -6,7 +6,7 @@ from datetime import timedelta
 import pytest
 from click.testing import CliRunner
 
-from runbook_core import RunbookError, load_report
+from runbook_core import NotDelivered, RunbookError, load_report
 from runbook_core.cli.prune import prune as prune_command
 from runbook_core.ledger import actions
 from runbook_core.ledger.pruning import prune
@@ -69,3 +69,14 @@ def test_the_command_wants_a_unit_and_keeps_what_is_younger(world):
 
     assert "give a unit" in command("90").output
     assert [json.loads(command(age).output)["items"] for age in ("10000 weeks", "1D")] == [0, 20]
+
+
+def test_an_unreadable_entry_does_not_reopen_a_pruned_date(world):
+    book = world.job(output={})
+    world.break_items(4, error=NotDelivered("bounced"))
+    world.nights(book, 2)
+    prune_all(world)
+    world.heal()
+    world.ids.append(ValueError("no id"))
+    world.nights(book, 2)
+    assert (len(world.store), world.doubled()) == (40, [])

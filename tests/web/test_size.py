@@ -20,7 +20,7 @@ def work_of_pages(history):
     return work
 
 
-@pytest.mark.parametrize(("half_owed", "queue"), [(False, False), (True, False), (False, True)])
+@pytest.mark.parametrize(("half_owed", "queue"), [(False, False), (True, False), (False, True), (True, True)])
 def test_a_page_reads_no_more_of_a_large_night_than_of_a_small_one(tmp_path, half_owed, queue):
     large, small = (
         work_of_pages(write_history(f"sqlite:///{tmp_path}/{size}.db", 6, size, half_owed=half_owed, queue=queue))

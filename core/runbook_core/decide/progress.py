@@ -54,7 +54,7 @@ class Trouble:
     skip: dict[str, Any] | None = None
     resume_from: Any = None
     collected: bool = False
-    """A person said that it was delivered, so the target isn't asked for it again."""
+    """It is done without being in the target under its key, so the target isn't asked for it."""
 
     # The last run in which it failed.
     run_id: str = ""
@@ -65,6 +65,8 @@ class Trouble:
     attempts: int = 0
     retry: bool = False
     blameless: bool = False
+    abandons: bool = False
+    """The step gave the whole item up for that run."""
 
     failed_runs: int = 0
     strikes: list[str] = field(default_factory=list)
@@ -161,6 +163,8 @@ def workable_tags(shape: Shape, results: Mapping[str, Any], blocked: set[str]) -
 
 def can_advance(shape: Shape, results: Mapping[str, Any], troubles: Mapping[str, Trouble], run_id: str) -> bool:
     """Whether this run may still try something for the item."""
+    if any(trouble.abandons and trouble.run_id == run_id for trouble in troubles.values()):
+        return False
     return bool(workable_tags(shape, results, {tag for tag, t in troubles.items() if not t.may_try(run_id)}))
 
 
@@ -194,3 +198,13 @@ def describe(shape: Shape, results: Mapping[str, Any], troubles: Mapping[str, Tr
     state = standing(shape, results, troubles).state.name.lower().replace("_", " ")
     owed = [name_of(tag) for tag in owed_tags(shape, results, troubles)]
     return f"{state}, owes {', '.join(owed)}" if results and owed else state
+
+
+def carry_over(shape: Shape, results: Results, troubles: Troubles) -> None:
+    """Fit an open item to changed steps. What was or may have been sent under an earlier version isn't owed again."""
+    for step in shape.steps:
+        for tag in [tag for tag in (*results, *troubles) if name_of(tag) == step.name and tag != step.tag]:
+            if tag in results and step.tag not in results:
+                results[step.tag], troubles[step.tag] = results[tag], Trouble(collected=True)
+            elif tag in troubles and (troubles[tag].hold in ("unknown", "written off") or troubles[tag].calling):
+                troubles[step.tag] = troubles.pop(tag)

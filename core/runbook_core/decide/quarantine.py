@@ -29,10 +29,25 @@ def strike(trouble: Trouble, at: float, period: str, constants: Constants) -> No
 
 def _add_strike(trouble: Trouble, signature: str, constants: Constants) -> None:
     trouble.strikes.append(signature)
-    alike = max(Counter(trouble.strikes).values())
-    enough = alike >= constants.quarantine_after or len(trouble.strikes) >= 2 * constants.quarantine_after
-    if enough and trouble.hold is None:
+    if _are_enough(trouble.strikes, constants) and trouble.hold is None:
         trouble.hold, trouble.reason = "quarantined", "repeated failure"
+
+
+def _are_enough(strikes: Collection[str], constants: Constants) -> bool:
+    alike = max(Counter(strikes).values(), default=0)
+    return alike >= constants.quarantine_after or len(strikes) >= 2 * constants.quarantine_after
+
+
+def _strikes_over_dates(failed: Iterable[Trouble], constants: Constants) -> list[str]:
+    """Where old dates aren't tried again, each has one strike. They count together, as far apart as on one date."""
+    signatures, last = [], Trouble()
+    for trouble in sorted(failed, key=lambda trouble: trouble.struck_at or 0):
+        if trouble.struck_at and time_has_moved(
+            trouble.struck_at, trouble.struck_in, last.struck_at, last.struck_in, constants
+        ):
+            signatures.append(trouble.strikes[-1])
+            last = trouble
+    return signatures
 
 
 def settle_call(trouble: Trouble, *, unchecked: bool, died: bool, constants: Constants) -> None:
@@ -55,7 +70,11 @@ def holds_whole_item(
     failed = [trouble for trouble in troubles_by_date.values() if trouble.strikes]
     # Each death ends a run, so they are counted over all dates: no one date would reach the limit in time.
     deadly = sum(trouble.deaths for trouble in failed if trouble.hold != "unknown") >= constants.quarantine_after
-    quarantined = deadly or any(trouble.hold == "quarantined" for trouble in failed)
+    quarantined = (
+        deadly
+        or _are_enough(_strikes_over_dates(failed, constants), constants)
+        or any(trouble.hold == "quarantined" for trouble in failed)
+    )
     return quarantined and len(failed) > 1 and not any(worked_since)
 
 

@@ -42,9 +42,9 @@ def is_collected(checked: int, vanished: int) -> bool:
     return vanished * 2 > checked
 
 
-def must_wait_turn(*, backfill: bool, holder_has_other_work: bool, lost_last_time: bool) -> bool:
+def must_wait_turn(*, irreplaceable: bool, holder_has_other_work: bool, lost_last_time: bool) -> bool:
     """Whether to wait for the lease instead of ending as an overlap.
 
-    Nothing else would deliver a backfill's date. And a job that lost to other work twice running would starve.
+    No other run would do an irreplaceable one's work. And a job that always lost to other work would starve.
     """
-    return backfill or (holder_has_other_work and lost_last_time)
+    return irreplaceable or (holder_has_other_work and lost_last_time)

@@ -35,6 +35,8 @@ class Subject:
     only: Literal["vanished", "missed", "unlisted"] | None = None
     delivered: bool | None = None
     location: str | None = None
+    seen: dict[str, list[str]] | None = None
+    """For an action that has to wait: the held steps of each `date|token` that it matched, so that it takes no more."""
 
 
 @dataclass(frozen=True)
@@ -199,13 +201,18 @@ def _note(ledger: Ledger, text: str) -> str:
 def _act(
     tx: Transaction, job: JobRecord, kind: ActionKind, who: str, why: str, subject: Subject, looked_for: str
 ) -> Action:
-    count = sum(1 for _ in _changes(tx, job, kind, subject)) + len(_unlisted_dates(tx, job, kind, subject))
+    matched = {f"{change.label}|{change.token}" for change in _changes(tx, job, kind, subject)}
+    count = len(matched) + len(_unlisted_dates(tx, job, kind, subject))
     if not count and not (kind == "release" and _flagged(tx, job, subject)):
         about = "" if subject.token is None else f" for item {unescape_id(subject.token)!r}"
         raise RunbookError(
             f"Nothing of {job.name!r} {looked_for}{about}{f' on {subject.label}' if subject.label else ''}."
         )
     busy = any(not lease.waiting for lease in leases.live(tx, job.id))
+    if busy and kind != "release":  # Releasing too much only has it tried again.
+        rows = ((f"{row.label}|{row.item}", troubles) for row, _, troubles in _open(tx, job, subject))
+        seen = {name: [tag for tag, t in troubles.items() if t.hold] for name, troubles in rows if name in matched}
+        subject = replace(subject, seen=seen)
     action = log(tx, job, kind, who, why, subject, applied=not busy)
     if not busy:
         _apply(tx, job, action)
@@ -257,8 +264,12 @@ def _open(tx: Transaction, job: JobRecord, subject: Subject) -> Iterator[tuple[i
 
 def _changes(tx: Transaction, job: JobRecord, kind: ActionKind, subject: Subject) -> Iterator[items.Change]:
     for row, results, troubles in _open(tx, job, subject):
+        seen = list(troubles) if subject.seen is None else subject.seen.get(f"{row.label}|{row.item}")
+        if seen is None:
+            continue
+        unseen = {tag: troubles.pop(tag) for tag in list(troubles) if kind == "resolve" and tag not in seen}
         if _EDITS[kind](job, subject, results, troubles):
-            yield items.Change.of(job.shape, row.label, row.item, results, troubles)
+            yield items.Change.of(job.shape, row.label, row.item, results, troubles | unseen).unplanned(row.state)
 
 
 def _release(job: JobRecord, subject: Subject, results: Results, troubles: Troubles) -> bool:

@@ -12,7 +12,7 @@ import sqlalchemy as sa
 
 from runbook_core.contract.keys import UNDATED
 from runbook_core.contract.shape import Shape
-from runbook_core.decide.progress import Reason, Results, Standing, State, Troubles, encode, standing
+from runbook_core.decide.progress import Pending, Reason, Results, Standing, State, Troubles, encode, standing
 from runbook_core.ledger.database import Transaction
 from runbook_core.ledger.tables import IS_OPEN, IS_UNDATED, items, periods, runs
 
@@ -61,6 +61,12 @@ class Change(NamedTuple):
     @classmethod
     def of(cls, shape: Shape, label: str, token: str, results: Results, troubles: Troubles) -> "Change":
         return cls(label, token, standing(shape, results, troubles), encode(results, troubles))
+
+    def unplanned(self, was: State | None) -> "Change":
+        """For a row that no run is taking on: one that was queued stays so, unless it is now held or closed."""
+        if was == State.QUEUED and self.standing.pending == Pending.DUE:
+            return self._replace(standing=self.standing._replace(state=State.QUEUED))
+        return self
 
 
 def batches(values: Iterable[T], size: int = BATCH) -> Iterator[list[T]]:
@@ -142,6 +148,16 @@ def written_by_strangers(job_id: int) -> Condition:
 
 def of_shard(number: int) -> Condition:
     return items.c.shard == number
+
+
+def left_of_plan(run_id: str) -> list[Condition]:
+    """With `IS_OPEN`: what the run took on and has not finished."""
+    return [written_by(run_id), ~in_state(State.QUEUED)]
+
+
+def written_by_unindexed(run_id: str) -> Condition:
+    """For when another condition has the far smaller index, which SQLite would pass over."""
+    return items.c.run_id.concat("") == run_id
 
 
 def before_date(label: str) -> Condition:
@@ -246,10 +262,10 @@ def update(tx: Transaction, job_id: int, *conditions: Condition, **values: Any) 
     return tx.execute(items.update().where(items.c.job_id == job_id, *conditions).values(values)).rowcount
 
 
-def record_debt(tx: Transaction, stamp: Stamp, reason: Reason, *conditions: Condition) -> int:
+def record_debt(tx: Transaction, stamp: Stamp, reason: Reason) -> int:
     """Turn what is planned and unfinished into debt of the run that planned it."""
     debt = {"incurred_by": items.c.run_id, "incurred_at": stamp.now, "incurred_tick": stamp.tick}
-    return update(tx, stamp.job_id, IS_OPEN, IS_UNACCOUNTED, *conditions, reason=reason, **debt)
+    return update(tx, stamp.job_id, IS_OPEN, IS_UNACCOUNTED, reason=reason, **debt)
 
 
 def on_dates_from(tx: Transaction, job_id: int, wanted: Collection[str], first: str) -> list[Row]:

@@ -4,8 +4,6 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from pydantic import ValidationError
-
 from runbook_core.contract.clock import utc
 from runbook_core.contract.errors import RunbookError, did_you_mean
 from runbook_core.contract.keys import UNDATED, unescape_id
@@ -107,7 +105,7 @@ def stored_report(tx: Transaction, run_id: str) -> Report | None:
     """None if the run has none, or it is damaged."""
     try:
         report = Report.from_json(runs.stored_report(tx, run_id) or "")
-    except (ValueError, ValidationError):
+    except ValueError:
         return None
     return report if report.run_id == run_id else None
 

@@ -46,9 +46,10 @@ def admit(ctx: Context) -> Rival | None:
     while rival:
         if waited_for is None:
             lost_last_time = ctx.read(lambda tx: any(run.status == "overlap" for run in runs.latest(tx, ctx.record.id)))
-            own_run = ctx.run.held_lease or ctx.run.backfill
             patient = must_wait_turn(
-                backfill=own_run, holder_has_other_work=rival.has_other_work, lost_last_time=lost_last_time
+                irreplaceable=ctx.is_irreplaceable,
+                holder_has_other_work=rival.has_other_work,
+                lost_last_time=lost_last_time,
             )
             patient = patient and ctx.attempt.mode != "recover"
         if waited_for is None or (patient and rival.run_id != waited_for):

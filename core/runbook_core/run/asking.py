@@ -1,7 +1,7 @@
 """Asking the target what exists, in bulk wherever it can answer so."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from os import PathLike
 from typing import Any
@@ -39,7 +39,7 @@ class ReadyStep:
         self.in_bulk = self.checked and not self.exists
         self.confirms_itself = isinstance(step.target, ExclusiveTarget)
         self.wants_results = any(name == "results" for _, name in self.call.wants)
-        self.attempts = 1 if step.cheap or step.follow_up else ctx.attempt.attempts or ctx.constants.attempts
+        self.attempts = 1 if step.cheap or step.follow_up else ctx.attempts
         self.suffixes = _Suffixes(shape)
         self._job = ctx.job.name
 
@@ -53,7 +53,14 @@ class ReadyStep:
         answer = scope.call(self.exists)
         if not answer:
             return ABSENT
-        return answer if answer is not True and isinstance(answer, str | PathLike) else None
+        if answer is True:
+            return None
+        if _is_true_by_mistake(answer):
+            raise DefinitionError(
+                f"`exists` returned a {type(answer).__name__}, which counts as true whatever it holds. "
+                "Return True, False or a location."
+            )
+        return _location(answer)
 
     def ask_many(self, tasks: Sequence[Task], scope: Scope) -> Mapping[str, Any]:
         """The tasks share a date."""
@@ -70,6 +77,8 @@ class ReadyStep:
         if isinstance(found, Mapping):
             return {key: _location(found[key]) for key in scope["keys"] if key in found}
         present = found if isinstance(found, set | frozenset) else scope.invoke(partial(set, found))
+        if not isinstance(member := next(iter(present), ""), str):
+            raise DefinitionError(f"`existing` must return the keys themselves, but one is a {type(member).__name__}.")
         return dict.fromkeys(present.intersection(scope["keys"]))
 
 
@@ -79,6 +88,14 @@ class _Suffixes(dict[str, str]):
 
     def __missing__(self, label: str) -> str:
         return self.setdefault(label, key_suffix(label, self._shape.name, self._shape.version))
+
+
+def _is_true_by_mistake(answer: Any) -> bool:
+    """A cursor that was never read, the row of a count of nothing, or an HTTP response that says no."""
+    if isinstance(answer, Sequence) and not isinstance(answer, str | bytes):
+        return len(answer) == 1 and isinstance(answer[0], int) and not answer[0]
+    status = getattr(answer, "status_code", None)
+    return isinstance(answer, Iterator) or hasattr(answer, "fetchone") or (isinstance(status, int) and status >= 300)
 
 
 def _location(value: object) -> object:

@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 from runbook_core.contract.items import Item
 from runbook_core.contract.keys import UNDATED, unescape_id
 from runbook_core.decide.progress import State, Trouble, describe
-from runbook_core.decide.selection import Due, Task
+from runbook_core.decide.selection import Task
 from runbook_core.decide.start import is_collected
-from runbook_core.ledger import flags, items, jobs, periods, runs
+from runbook_core.ledger import flags, items, periods, runs
 from runbook_core.ledger.database import Transaction
 from runbook_core.ledger.events import Event
 from runbook_core.ledger.tables import IS_OPEN
@@ -68,7 +68,7 @@ class Auditor(Dispatcher):
         self._done_at = {row[:2]: row.done_at for row in rows if row.done_at} if kept else {}
         tasks = list(tasks_of(rows, dated))
         for task in tasks:
-            task.item = _LedgerItem(self, task.token, task.due)
+            task.item = _LedgerItem(task.token)
         self.run(tasks, self.ctx.constants.workers)
         if self.judge.abort:
             raise self.judge.abort
@@ -84,7 +84,7 @@ class Auditor(Dispatcher):
             key = scope["key"] = task.token + step.suffixes[task.due.label]
             known = (task.doing.answers or {}).get(step.tag)
             try:
-                location = step.ask(task, key, scope) if known is None else known.get(key, ABSENT)
+                location = self._ask(step, task, key, scope) if known is None else known.get(key, ABSENT)
             except NotListed:
                 continue
             except Exception as error:
@@ -139,20 +139,23 @@ class Auditor(Dispatcher):
             self._record_correction(task, before)
         self.ctx.held.commit(lambda tx: flags.add(tx, self.ctx.record.id, self.ctx.run.run_id, "vanished", again))
 
-    def listed(self, token: str, due: Due) -> Item:
+    def _ask(self, step: ReadyStep, task: Task, key: str, scope: Scope) -> Any:
         """Only an `exists` that reads an item's data costs a listing."""
-        label, period = due.label, due.period
+        try:
+            return step.ask(task, key, scope)
+        except _DataWanted:
+            label, period = task.due.label, task.due.period
         with self._lock:
-            scope = self.ctx.new_scope()
-            scope.stay_on_this_thread()
             if self._listing is None or self._listing[0] != label:
                 try:
                     self._listing = label, list_items(self.ctx, scope, label, period)
                 except Abort:
                     self._listing = label, {}
-            if item := self._listing[1].get(token) or look_up(self.ctx, scope, token, period):
-                return item
-        raise NotListed
+            item = self._listing[1].get(task.token)
+        if (item := item or look_up(self.ctx, scope, task.token, period)) is None:
+            raise NotListed
+        scope["item"] = task.item = item
+        return step.ask(task, key, scope)
 
     def _worth_asking(self, step: ReadyStep, task: Task) -> bool:
         if (
@@ -183,20 +186,20 @@ def _of_step(counts: Counter[tuple[str, str]], tag: str) -> int:
     return sum(count for (counted, _), count in counts.items() if counted == tag)
 
 
+class _DataWanted(BaseException):
+    """It is no `Exception`, so that the check's own catch-all can't turn it into "absent"."""
+
+
 class _LedgerItem(Item):
-    """An item of which only the id is known, until something reads more."""
+    """An item of which only the id is known."""
 
-    __slots__ = ("_source",)
+    __slots__ = ()
 
-    def __init__(self, auditor: Auditor, token: str, due: Due) -> None:
+    def __init__(self, token: str) -> None:
         self.id = unescape_id(token)
-        self._source = auditor, token, due
 
     def __getattr__(self, name: str) -> Any:
-        if name not in ("data", "priority"):
-            raise AttributeError(name)
-        auditor, token, due = self._source
-        return getattr(auditor.listed(token, due), name)
+        raise _DataWanted if name in ("data", "priority") else AttributeError(name)
 
 
 def sample_disagrees(ctx: Context) -> tuple[str | None, bool]:
@@ -251,9 +254,8 @@ def maintain(ctx: Context) -> None:
 
 
 def _go_on_after(ctx: Context, token: str, tx: Transaction) -> None:
-    ctx.record = jobs.named(tx, ctx.job.name, lock=True)
-    ctx.record.state.maintained_through = token
-    jobs.save(tx, ctx.record)
+    with ctx.editing_job(tx) as job:
+        job.state.maintained_through = token
 
 
 def _audit(ctx: Context, window: Window, rows: Sequence[items.Row] = ()) -> None:

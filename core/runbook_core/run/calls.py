@@ -3,12 +3,11 @@
 import contextvars
 import inspect
 import threading
-from collections.abc import AsyncIterator, Callable, Coroutine, Mapping
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Mapping
 from concurrent.futures import Future, wait
 from contextlib import asynccontextmanager, contextmanager
 from functools import partial
 from queue import SimpleQueue
-from types import CoroutineType
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from runbook_core.contract.job import Job
@@ -70,13 +69,12 @@ class Scope(dict[str, Any]):
             result = function(**arguments)
         else:
             result = self._in_lane(partial(function, **arguments), timed)
-        if type(result) is CoroutineType:
-            return self._wait(self._caller.on_loop(result), timed)
-        return result
-
-    def stay_on_this_thread(self) -> None:
-        """For calls made from inside another call, which already has its time-out."""
-        self._timeout = None
+        if result is None or type(result) is bool or not hasattr(type(result), "__await__"):
+            return result
+        value, stopped = self._wait(self._caller.on_loop(_contained(result)), timed)
+        if stopped:
+            raise stopped
+        return value
 
     def close(self) -> None:
         if self._lane:
@@ -94,8 +92,10 @@ class Scope(dict[str, Any]):
             return self._wait(future, timed)
         finally:
             if future.cancelled() or not future.done():
+                # They close on their own thread, once the call lets go of them. That may be their commit.
+                for closing in self._caller.abandon_resources():
+                    self._lane.put(closing)
                 self.close()
-                self._caller.abandon_resources()
 
     def _wait(self, future: Future[Any], timed: bool) -> Any:
         try:
@@ -123,7 +123,8 @@ class Caller:
         self._job, self._given = job, given
         self._names = {*job.resources, *given}
         self._open: dict[str, Any] = {}
-        self._closers: list[tuple[str, Function]] = []
+        self._closers: list[tuple[str, Function, bool]] = []
+        self._abandoned: list[tuple[str, Future[Any]]] = []
         self._opening = threading.RLock()
         self._loop: asyncio.AbstractEventLoop | None = None
         self._starting_loop = threading.Lock()
@@ -144,10 +145,17 @@ class Caller:
                     self._open[name] = self._given[name] if name in self._given else self._enter(name, scope)
         return self._open[name]
 
-    def abandon_resources(self) -> None:
-        """A lone worker's clients needn't be thread-safe, and the abandoned call still uses them. Open new ones."""
-        if self._job.constants.workers == 1:
-            self._open, self._closers = {}, []
+    def abandon_resources(self) -> list[tuple[Function, Future[Any]]]:
+        """A lone worker's clients needn't be thread-safe, and the abandoned call still uses them. Open new ones.
+
+        Returns what closes the old ones.
+        """
+        if self._job.constants.workers > 1:
+            return []
+        closings = [(name, close, Future[Any]()) for name, close, is_async in reversed(self._closers) if not is_async]
+        self._abandoned += [(name, closed) for name, _, closed in closings]
+        self._open, self._closers = {}, [entry for entry in self._closers if entry[2]]
+        return [(close, closed) for _, close, closed in closings]
 
     def on_loop(self, coroutine: Coroutine[Any, Any, Any]) -> Future[Any]:
         import asyncio
@@ -162,11 +170,19 @@ class Caller:
         """Returns the error of each resource that failed to close."""
         failed = []
         while self._closers:
-            name, closer = self._closers.pop()
+            name, closer, _ = self._closers.pop()
             try:
                 scope.invoke(closer)
             except Exception as error:
                 failed.append((name, error))
+        for name, closing in self._abandoned:
+            if not wait([closing], self.timeout).done:
+                failed.append(
+                    (name, ItemTimeout("An abandoned call still holds it, with whatever it has not committed."))
+                )
+            elif isinstance(problem := closing.exception(), Exception):
+                failed.append((name, problem))
+        self._abandoned.clear()
         self._open.clear()
         scope.close()
         if self._loop:
@@ -187,8 +203,16 @@ class Caller:
             made = wrap(partial(_itself, made))()
         enter, leave = (made.__aenter__, made.__aexit__) if is_async else (made.__enter__, made.__exit__)
         value = scope.invoke(enter, timed=False)
-        self._closers.append((name, partial(leave, None, None, None)))
+        self._closers.append((name, partial(leave, None, None, None), is_async))
         return value
+
+
+async def _contained(awaitable: Awaitable[Any]) -> tuple[Any, BaseException | None]:
+    """These two would stop the event loop itself, instead of reaching the caller."""
+    try:
+        return await awaitable, None
+    except (SystemExit, KeyboardInterrupt) as stopped:
+        return None, stopped
 
 
 def _itself(value: Any) -> Any:

@@ -4,6 +4,7 @@ import hashlib
 import logging
 import os
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
 from typing import TypeVar
 
@@ -108,6 +109,23 @@ class Context:
         return self.holder
 
     @property
+    def attempts(self) -> int:
+        return self.attempt.attempts or self.constants.attempts
+
+    @property
+    def is_irreplaceable(self) -> bool:
+        """No later run would do this one's work: it is half done, a backfill, or holds a queue's list from upstream."""
+        unique = self.run.backfill or (self.job.queue and self.attempt.items is not None)
+        return self.run.held_lease or (unique and self.attempt.mode == "work")
+
+    @contextmanager
+    def editing_job(self, tx: Transaction) -> Iterator[JobRecord]:
+        """People's actions write the job's row too, so it is read afresh under its lock."""
+        self.record = jobs.find(tx, self.job.name, lock=True) or self.record
+        yield self.record
+        jobs.save(tx, self.record)
+
+    @property
     def share(self) -> float:
         """This pass's part of what the whole run may spend."""
         return 1 if self.shard is None else 1 / self.constants.shards
@@ -122,10 +140,9 @@ class Context:
 
     def settle_interrupted_calls(self, tx: Transaction, *, died: bool) -> None:
         """Account for the calls that an earlier pass of this run left open."""
-        self.record = jobs.named(tx, self.job.name, lock=True)
-        Settler(tx, self.record, self.run, self.now(), self.shard).settle_calls(died=died)
-        self.record.state.careful |= died
-        jobs.save(tx, self.record)
+        with self.editing_job(tx) as job:
+            Settler(tx, job, self.run, self.now(), self.shard).settle_calls(died=died)
+            job.state.careful |= died
 
     def read(self, read: Callable[[Transaction], T]) -> T:
         if self.holder:

@@ -37,7 +37,7 @@ def enter(ctx: Context) -> Report | Retry | None:
             return finish_without_lease(ctx, "aborted", abort.cause, abort, store=mode != "maintenance")
     if (rival := admit(ctx)) is None:
         return None
-    if ctx.run.held_lease or (ctx.run.backfill and mode == "work"):
+    if ctx.is_irreplaceable:
         waited = Abort(f"Run {rival.run_id} has held the lease for longer than turn_wait.", "lease", curable=True)
         return finish_without_lease(ctx, "aborted", waited.cause, waited, store=not ctx.run.held_lease)
     return finish_without_lease(ctx, "overlap", f"overlap, skipped: run {rival.run_id} holds the lease", store=store)

@@ -41,23 +41,25 @@ def finish(ctx: Context, ending: Ending) -> Report | Retry:
     abort, cancelled = ending.abort, ending.cancelled
 
     def write(tx: Transaction) -> Report | Retry:
-        job = ctx.record = jobs.named(tx, ctx.job.name, lock=True)
+        with ctx.editing_job(tx) as job:
+            return conclude(tx, job)
+
+    def conclude(tx: Transaction, job: JobRecord) -> Report | Retry:
         run, settler = ctx.run, Settler(tx, job, ctx.run, ctx.now())
         run.memory.in_pass = False
         settler.settle_calls(died=False)
         if stopped := cancelled or (abort and abort.cause):
             _record_stop(ctx, tx, settler.stamp, "connection lost" if cancelled else "aborted", stopped)
+        actions.apply_waiting(tx, job)
         if retry := wish_for_retry(ctx, ending, settler):
             runs.save(tx, run)
             wait = max(retry.delay, ctx.attempt.engine_delay) + ctx.constants.waiting_margin.total_seconds()
             leases.leave(tx, ctx.held.lease, waiting_for=wait)
             return retry
         _close_accounts(ctx, tx, job, settler, reached_end=not stopped)
-        actions.apply_waiting(tx, job)
         states = items.count_states(tx, job.id, *own_rows(job, run))
         status, run.cause = ("aborted", stopped) if stopped else _status(ctx, tx, job, states, idle=ending.idle)
         _remember(ctx, job, status)
-        jobs.save(tx, job)
         leases.leave(tx, ctx.held.lease)
         report = file_report(tx, job, run, status, ctx.now(), states, **_findings(ctx, abort, states))
         return with_ids(tx, job, run, report)
@@ -124,9 +126,9 @@ def _record_stop(ctx: Context, tx: Transaction, stamp: items.Stamp, reason: Reas
         run.evidence = cause
     if reason == "aborted" and run.memory.over_budget:
         # A date whose own data is bad would else fill every plan, and starve what is over the budget.
-        mine = (IS_OPEN, items.written_by(run.run_id), ~items.in_state(State.QUEUED))
-        for label in items.open_labels(tx, stamp.job_id, *mine[1:], items.IS_TROUBLED):
-            items.update(tx, stamp.job_id, *mine, items.on_date(label), failed_period=run.period_end)
+        mine = items.left_of_plan(run.run_id)
+        for label in items.open_labels(tx, stamp.job_id, *mine, items.IS_TROUBLED):
+            items.update(tx, stamp.job_id, IS_OPEN, *mine, items.on_date(label), failed_period=run.period_end)
 
 
 def _close_accounts(ctx: Context, tx: Transaction, job: JobRecord, settler: Settler, *, reached_end: bool) -> None:

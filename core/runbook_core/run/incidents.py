@@ -58,7 +58,7 @@ def record_incident(
     trouble.errors = [*trouble.errors, symptom.text][-MAX_ERRORS_KEPT:]
     trouble.signature, trouble.calling, trouble.failure_class, trouble.skip = symptom.signature, False, None, None
     trouble.reason = "repeated failure" if trouble.attempts > 1 else "failed"
-    trouble.blameless = symptom.throttled
+    trouble.blameless, trouble.abandons = symptom.throttled, isinstance(error, AbandonItem)
     too_late = (symptom.retry_after or 0) > ctx.constants.max_retry_delay.total_seconds()
     timed_out = isinstance(error, ItemTimeout)
     final = too_late or timed_out or isinstance(error, AbandonItem | GateRefused)

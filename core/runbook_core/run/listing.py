@@ -56,7 +56,7 @@ def list_items(ctx: Context, scope: Scope, label: str, period: Period) -> Listin
     ctx.run.memory.bad_entries.pop(label, None)
     if bad:
         errors = [f"Entry {number} of the listing: {ctx.error_text(error)}" for number, error in bad]
-        if len(bad) > ctx.constants.tolerate * (len(bad) + len(listing)):
+        if not ctx.job.queue and len(bad) > ctx.constants.tolerate * (len(bad) + len(listing)):
             raise Abort(f"{len(bad)} entries of {period.label} can't be read. {errors[0]}", "listing", curable=False)
         ctx.run.memory.bad_entries[label] = errors
     if not listing and not ctx.job.queue and not ctx.constants.allow_empty:

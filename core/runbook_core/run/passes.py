@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from runbook_core.contract.errors import DefinitionError, LedgerError
 from runbook_core.contract.job import Job
-from runbook_core.ledger import jobs, runs
+from runbook_core.ledger import runs
 from runbook_core.ledger.database import Ledger, Transaction
 from runbook_core.report.model import Report
 from runbook_core.run.admission import cast_doubt
@@ -94,9 +94,8 @@ def _consult_target(ctx: Context) -> None:
     doubt, collected = sample_disagrees(ctx)
 
     def record(tx: Transaction) -> None:
-        ctx.record = jobs.named(tx, ctx.job.name, lock=True)
-        cast_doubt(ctx.record, ctx.run, doubt or "", ctx.run.memory.previous_run)
-        jobs.save(tx, ctx.record)
+        with ctx.editing_job(tx) as job:
+            cast_doubt(job, ctx.run, doubt or "", ctx.run.memory.previous_run)
         runs.save(tx, ctx.run)
 
     if doubt:

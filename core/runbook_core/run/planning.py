@@ -3,8 +3,10 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from datetime import timedelta
 from functools import cache, partial
 from itertools import repeat
+from zoneinfo import ZoneInfo
 
 from runbook_core.contract.clock import utc
 from runbook_core.contract.items import Item
@@ -14,7 +16,7 @@ from runbook_core.contract.shape import LISTING
 from runbook_core.decide.progress import PLANNED, QUEUED, Standing, State, Trouble, can_advance, decode
 from runbook_core.decide.quarantine import hold_steps
 from runbook_core.decide.selection import Due, Task, catch_up, deal, in_order, within_budget
-from runbook_core.ledger import flags, items, jobs, periods, runs
+from runbook_core.ledger import flags, items, periods, runs
 from runbook_core.ledger.database import Transaction
 from runbook_core.ledger.tables import IS_OPEN
 from runbook_core.run.context import Abort, Context
@@ -42,9 +44,10 @@ class Plan:
 def draft_plan(ctx: Context, *, keep_listing: bool = False) -> Plan:
     """What a new run would do. It writes nothing. `keep_listing` spares the next draft listing the run's date again."""
     plan = Plan()
-    unplanned, indebted, own = ctx.read(lambda tx: _dates_due(ctx, tx))
-    plan.too_old, missed = catch_up(unplanned, ctx.constants.catch_up if _catches_up(ctx) else 0)
-    tasks = _own_tasks(ctx, plan, own, keep_listing) if can_list(ctx, ctx.own_label) or ctx.run.kind == "work" else []
+    unplanned, shadowed = ctx.read(partial(_unplanned, ctx))
+    too_old, missed = catch_up(unplanned, ctx.constants.catch_up if _catches_up(ctx) else 0)
+    plan.too_old = [*too_old, *shadowed]
+    tasks = _own_tasks(ctx, plan, keep_listing) if can_list(ctx, ctx.own_label) or ctx.run.kind == "work" else []
     for period in missed:
         listing, problem = _other_listing(ctx, period.label, period)
         if problem:
@@ -55,7 +58,7 @@ def draft_plan(ctx: Context, *, keep_listing: bool = False) -> Plan:
     if ctx.run.kind != "work":
         plan.tasks = _workable(ctx, plan, tasks)
         return plan
-    for period in indebted:
+    for period in ctx.read(partial(_indebted, ctx)):
         tasks += _load(ctx, period.label, period, [IS_OPEN, items.IS_DUE])
     plan.is_news = bool(tasks or plan.listed or plan.unlistable or plan.too_old or ctx.run.memory.bad_entries)
     tasks = _ordered(_workable(ctx, plan, tasks))
@@ -66,12 +69,12 @@ def draft_plan(ctx: Context, *, keep_listing: bool = False) -> Plan:
 def rest_of_plan(ctx: Context) -> Plan:
     """What is left for a later pass of a run whose plan is stored."""
     memory, plan = ctx.run.memory, Plan()
-    mine = [IS_OPEN, items.IS_DUE, items.written_by(ctx.run.run_id), ~items.in_state(State.QUEUED)]
+    mine = [items.IS_DUE, *items.left_of_plan(ctx.run.run_id)]
     mine += [] if ctx.shard is None else [items.of_shard(ctx.shard)]
-    labels = ctx.read(lambda tx: items.open_labels(tx, ctx.record.id, *mine[1:]))
+    labels = ctx.read(lambda tx: items.open_labels(tx, ctx.record.id, *mine))
     tasks: list[Task] = []
     for label, period in ctx.read(lambda tx: periods_of(ctx, tx, labels)).items():
-        tasks += _load(ctx, label, period, mine, only=partial(_can_advance, ctx))
+        tasks += _load(ctx, label, period, [IS_OPEN, *mine], only=partial(_can_advance, ctx))
     for task in _ordered(_workable(ctx, plan, tasks)):
         repeats = sum(t.run_id == ctx.run.run_id and t.retry and t.attempts > 0 for t in (task.troubles or {}).values())
         if not repeats or ctx.repeats_left:
@@ -94,22 +97,22 @@ def store_plan(ctx: Context, plan: Plan) -> None:
             dealt = replace(stamp, shard=shard if ctx.shards else None)
             _save_untouched(tx, dealt, (task for task in tasks if not task.results and not task.troubles), PLANNED)
             _save_begun(ctx, tx, dealt, (task for task in tasks if task.results or task.troubles))
-        _save_untouched(tx, stamp, queued, QUEUED)
+        _save_untouched(tx, stamp, (task for task in queued if not task.troubles), QUEUED)
+        items.save(tx, stamp, [change_of(ctx, task).unplanned(State.QUEUED) for task in queued if task.troubles])
         _save_begun(ctx, tx, stamp, plan.set_aside)
         periods.add(tx, job_id, run.run_id, [*plan.listed, *plan.unlistable, *plan.too_old])
         listed = {"state": "listed", "problem": None, "shape": ctx.shape.signature, "checked_at": stamp.now}
         periods.update(tx, job_id, [period.label for period in plan.listed], run_id=run.run_id, **listed)
         for period, problem in plan.unlistable.items():
             periods.update(tx, job_id, [period.label], problem=problem)
-        for label, errors in memory.bad_entries.items():
+        for label in memory.bad_entries.keys() & {ctx.own_label, *(period.label for period in plan.listed)}:
             # It stays due, so that later runs list it again and pick up the mended entries.
-            periods.update(tx, job_id, [label], state="due", problem="\n".join(errors[:5]))
+            periods.update(tx, job_id, [label], state="due", problem="\n".join(memory.bad_entries[label][:5]))
         too_old = {"state": "closed", "problem": "superseded"} if ctx.constants.supersede else {"state": "missed"}
         periods.update(tx, job_id, [period.label for period in plan.too_old], **too_old)
         if not run.backfill and can_list(ctx, ctx.own_label):
-            ctx.record = jobs.named(tx, ctx.job.name, lock=True)
-            ctx.record.state.planned_through = max(ctx.record.state.planned_through or 0, run.period_end)
-            jobs.save(tx, ctx.record)
+            with ctx.editing_job(tx) as job:
+                job.state.planned_through = max(job.state.planned_through or 0, run.period_end)
         runs.save(tx, run)
 
     ctx.held.commit(write)
@@ -140,38 +143,49 @@ def _catches_up(ctx: Context) -> bool:
     return ctx.job.listing is not None and not ctx.constants.supersede
 
 
-def _dates_due(ctx: Context, tx: Transaction) -> tuple[list[Period], list[Period], periods.PeriodRecord | None]:
-    """Other dates that no run has listed, other dates with work due, and what is known of the run's own."""
+def _unplanned(ctx: Context, tx: Transaction) -> tuple[list[Period], list[Period]]:
+    """Other dates that no run has listed. Then the days that a longer period would hide under a label already used."""
+    if ctx.job.queue or ctx.run.backfill:
+        return [], []
     job_id, own = ctx.record.id, ctx.period
-    if ctx.job.queue:
-        return [], [], None
-    own_record = periods.find(tx, job_id, own.label)
-    if ctx.run.backfill:
-        return [], [], own_record
     unplanned = periods_of(ctx, tx, (period.label for period in periods.in_state(tx, job_id, "due")))
-    since = ctx.record.state.planned_through or runs.first_period_start(tx, job_id)
-    if since and ctx.job.schedule.cron:
+    shadowed = []
+    if (since := ctx.record.state.planned_through or runs.first_period_start(tx, job_id)) and ctx.job.schedule.cron:
         passed = {period.label: period for period in ctx.job.schedule.periods_between(utc(since), own.end)}
         for known in periods.labelled(tx, job_id, passed):
-            del passed[known.label]
+            covered, end = utc(max(since, known.period_end)), passed.pop(known.label).end
+            if end - covered >= timedelta(days=1):
+                day = covered.astimezone(ZoneInfo(ctx.constants.timezone)).date()
+                shadowed.append(Period(covered, end, day, day.isoformat()))
         unplanned |= passed
-    indebted = {} if ctx.constants.supersede else periods_of(ctx, tx, items.open_labels(tx, job_id, items.IS_DUE))
-    others = ([found[label] for label in sorted(found) if label != own.label] for found in (unplanned, indebted))
-    return next(others), next(others), own_record
+    return _others(ctx, unplanned), shadowed
 
 
-def _own_tasks(ctx: Context, plan: Plan, known: periods.PeriodRecord | None, keep_listing: bool) -> list[Task]:
+def _indebted(ctx: Context, tx: Transaction) -> list[Period]:
+    """Other dates with work due."""
+    if ctx.job.queue or ctx.run.backfill or ctx.constants.supersede:
+        return []
+    return _others(ctx, periods_of(ctx, tx, items.open_labels(tx, ctx.record.id, items.IS_DUE)))
+
+
+def _others(ctx: Context, dated: Mapping[str, Period]) -> list[Period]:
+    return [dated[label] for label in sorted(dated) if label != ctx.period.label]
+
+
+def _own_tasks(ctx: Context, plan: Plan, keep_listing: bool) -> list[Task]:
     """The run's own date is listed every time, so that items which came late are picked up."""
     label, period = ctx.own_label, ctx.period
     listing = list_items(ctx, ctx.scope, label, period)
     if keep_listing:
         ctx.listings[label] = dict(listing)
-    if not ctx.job.queue and (known is None or known.state != "listed" or known.shape != ctx.shape.signature):
+    known = ctx.read(lambda tx: periods.find(tx, ctx.record.id, label))
+    reshaped = known is not None and known.shape != ctx.shape.signature and ctx.run.kind == "work"
+    if not ctx.job.queue and (known is None or known.state != "listed" or reshaped):
         plan.listed.append(period)
     tasks = []
     if ctx.run.kind == "work":
         tasks = _load(ctx, label, period, [IS_OPEN, items.IS_DUE], listing)
-        if known and known.shape != ctx.shape.signature:
+        if reshaped:
             done = [items.IS_CLOSED, items.in_state(State.DONE)]
             tasks += _load(ctx, label, period, done, listing, lambda t: t.token in listing and _can_advance(ctx, t))
     for task in tasks:

@@ -85,19 +85,30 @@ class Settler:
                     changes.append(items.Change.of(job.shape, row.label, row.item, results, troubles))
                     held = [tag for tag in edited if troubles[tag].hold == "quarantined"]
                     told += [events.Event("quarantine", row.label, row.item, {"output": name_of(tag)}) for tag in held]
-                    if held or any(troubles[tag].deaths for tag in edited):
+                    if any(troubles[tag].strikes for tag in edited):
                         struck.add(row.item)
             items.save(self._tx, self.stamp, changes)
             events.add(self._tx, self.stamp, told)
         for tokens in items.batches(sorted(struck), 1000):
             self._hold_whole_items(tokens)
 
+    def _accused_steps(self, rows: list[tuple[items.Row, Results, Troubles]]) -> dict[str, dict[str, Trouble]]:
+        """By date, the troubles of each step that will be held for the whole item unless it has worked since."""
+        by_step: defaultdict[str, dict[str, Trouble]] = defaultdict(dict)
+        for row, _, troubles in rows:
+            for tag, trouble in troubles.items():
+                by_step[tag][row.label] = trouble
+        return {
+            tag: dated for tag, dated in by_step.items() if quarantine.holds_whole_item(dated, (), self._job.constants)
+        }
+
     def _hold_whole_items(self, tokens: Collection[str]) -> None:
         tx, job = self._tx, self._job
         open_rows: defaultdict[str, list[tuple[items.Row, Results, Troubles]]] = defaultdict(list)
         for row in items.matching(tx, job.id, IS_OPEN, items.among(tx, tokens)):
             open_rows[row.item].append((row, *decode(row.detail)))
-        several = [token for token, rows in open_rows.items() if len(rows) > 1]
+        accused = {token: self._accused_steps(rows) for token, rows in open_rows.items()}
+        several = [token for token in accused if accused[token]]
         if not several:
             return
         oldest = min(open_rows[token][0][0].label for token in several)
@@ -108,8 +119,7 @@ class Settler:
         held: flags.Flags = {}
         changes = []
         for token in several:
-            for tag in {tag for _, _, troubles in open_rows[token] for tag in troubles}:
-                by_date = {row.label: troubles[tag] for row, _, troubles in open_rows[token] if tag in troubles}
+            for tag, by_date in accused[token].items():
                 struck = [label for label, trouble in by_date.items() if trouble.strikes]
                 worked = (
                     row.label

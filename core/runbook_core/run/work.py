@@ -1,6 +1,7 @@
 """An item's steps: gated, written, verified, followed up."""
 
 import inspect
+import math
 import threading
 from collections import defaultdict
 from collections.abc import Mapping
@@ -41,7 +42,7 @@ class Worker(Dispatcher):
         self._changes = ctx.held.changes
         self._worked_steps = set(self._memory.worked_steps)
         self._pacer = Pacer(ctx.constants.rate and ctx.constants.rate * ctx.share, ctx.clock)
-        self._put_off: list[Task] = []
+        self._put_off: dict[Task, None] = {}
         """Tasks that owe a broken step."""
         self._probing_anyone = False
         self._unverified: list[tuple[Task, ReadyStep, Any]] = []
@@ -58,9 +59,10 @@ class Worker(Dispatcher):
         try:
             self.run(tasks, ctx.constants.workers)
             # A broken step may have worked since, or may have found no healthy item to be tried on.
-            put_off, self._put_off, self._probing_anyone = self._put_off, [], True
-            self.run(sorted(put_off, key=_times_failed), ctx.constants.workers)
-            # One at a time, so that a death is laid at the right door.
+            put_off, self._put_off, self._probing_anyone = self._put_off, {}, True
+            self.run(sorted(put_off, key=_likeliest_to_work), ctx.constants.workers)
+            # One at a time, so that a death is laid at the right door. Being last must not mean never.
+            self.deadline = math.inf
             self.run(killers, 1)
         finally:
             ctx.held.on_beat.clear()
@@ -125,7 +127,7 @@ class Worker(Dispatcher):
             if is_refusal(scope.call(gate)):
                 raise GateRefused(f"The gate {gate.name} returned False.")
         except Exception as error:
-            self._note(task, gate.name, scope, error, self.ctx.attempt.attempts or self.ctx.constants.attempts)
+            self._note(task, gate.name, scope, error, self.ctx.attempts)
             return False
         self._worked_steps.add(gate.name)
         if task.troubles:
@@ -143,13 +145,22 @@ class Worker(Dispatcher):
         with self._lock:
             probes = self._memory.probes.get(step.tag, self.ctx.constants.trial_size)
             if probes < self.ctx.constants.trial_size and (
-                self._probing_anyone or (task.token, step.tag) not in self._ailing
+                self._probing_anyone or self._is_fair_probe(step, task, probes)
             ):
                 self._memory.probes[step.tag] = probes + 1
                 return True
-            if not self._put_off or self._put_off[-1] is not task:
-                self._put_off.append(task)
+            self._put_off[task] = None
         return False
+
+    def _is_fair_probe(self, step: ReadyStep, task: Task, made: int) -> bool:
+        """Probes are spread over the plan. The last is kept for the run's own date, since an old one may be bad."""
+        size = self.ctx.constants.trial_size
+        spaced = len(self._put_off) >= made * (self._memory.planned or 0) // (size + 1)
+        return (
+            spaced
+            and (task.token, step.tag) not in self._ailing
+            and (made < size - 1 or task.due.label == self.ctx.own_label)
+        )
 
     def _stops_at(self, step: ReadyStep, task: Task) -> bool:
         failed = step.tag not in (task.results or {})
@@ -256,8 +267,8 @@ class Worker(Dispatcher):
 
     def _succeeded(self, step: ReadyStep, task: Task, returned: Any) -> None:
         doing: Doing = task.doing
-        doing.in_call = None
         self._keep(step, task, returned)
+        doing.in_call = None  # Only now: a cancellation between these lines must not lose track of a send.
         self._worked_steps.add(step.tag)
         if not step.follow_up and not doing.worked:
             doing.worked = True
@@ -276,6 +287,9 @@ class Worker(Dispatcher):
         shape, results, troubles = self.ctx.shape, task.results or {}, task.troubles or {}
         before = "not in the ledger" if task.due.state is None else describe(shape, results, troubles)
         self._keep(step, task, location)
+        if step.tag in self._memory.broken_steps and step.tag in self._memory.probes:
+            with self._lock:
+                self._memory.probes[step.tag] -= 1  # It was let through as a probe, and tested nothing.
         correction = {"before": before, "after": describe(shape, task.results or {}, task.troubles or {})}
         self.ctx.held.events.append(Event("repair", task.due.label, task.token, correction))
 
@@ -299,8 +313,10 @@ class Worker(Dispatcher):
         return PartlyKnown(results, self.ctx.job.owner) if any(map(is_incomplete, results.values())) else results
 
     def _failed(self, step: ReadyStep, task: Task, scope: Scope, error: Exception) -> None:
-        maybe_sent, task.doing.in_call = step.unchecked and task.doing.in_call is step, None
-        self._note(task, step.tag, scope, error, step.attempts, maybe_sent=maybe_sent)
+        self._note(
+            task, step.tag, scope, error, step.attempts, maybe_sent=step.unchecked and task.doing.in_call is step
+        )
+        task.doing.in_call = None
 
     def _note(
         self, task: Task, tag: str, scope: Scope, error: Exception, attempts: int, *, maybe_sent: bool = False
@@ -330,7 +346,7 @@ class Worker(Dispatcher):
         """A cancellation is never the item's failure. But if it hangs every night, it must not hold up the others."""
         step, task.troubles = task.doing.in_call, task.troubles or {}
         _unmark(task)
-        if step:
+        if step and step.tag not in (task.results or {}):
             trouble = task.troubles.setdefault(step.tag, Trouble())
             trouble.calling, trouble.runs_last = step.unchecked, True
         self._changes.append(change_of(self.ctx, task))
@@ -345,8 +361,8 @@ def _unmark(task: Task) -> bool:
     return bool(marked)
 
 
-def _times_failed(task: Task) -> int:
-    return sum(trouble.failed_runs for trouble in (task.troubles or {}).values())
+def _likeliest_to_work(task: Task) -> tuple[int, float]:
+    return sum(trouble.failed_runs for trouble in (task.troubles or {}).values()), -task.due.period.end.timestamp()
 
 
 def _known_troubles(ctx: Context, tx: Transaction) -> tuple[set[str], set[tuple[str, str]]]:

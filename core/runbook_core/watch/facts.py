@@ -9,7 +9,6 @@ from runbook_core.ledger.database import Transaction
 from runbook_core.ledger.jobs import JobRecord
 from runbook_core.ledger.runs import RunRecord
 from runbook_core.ledger.tables import IS_DONE_BUT_OWING
-from runbook_core.report.build import own_rows
 from runbook_core.report.model import Counts
 from runbook_core.report.wording import counted
 
@@ -52,7 +51,8 @@ def produced_and_published(tx: Transaction, job: JobRecord) -> tuple[Fact, Fact]
     if not any(step.follow_up for step in job.shape.steps):
         return produced, Fact(None, "the job has no follow-ups")
     while run:
-        owing = items.count(tx, job.id, IS_DONE_BUT_OWING, *own_rows(job, run)) if run.debt else 0
+        own = items.written_by_unindexed(run.run_id) if job.queue else items.on_date(run.label)
+        owing = items.count(tx, job.id, IS_DONE_BUT_OWING, own) if run.debt else 0
         if (complete := counts_now(tx, job, run).done - owing) > 0:
             # A later run may have repaid them.
             later = vitals.newest_run(tx, job.id, vitals.DID_WORK, vitals.wrote_to(run.label)) if run.debt else None
