@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from typing import Any
 
 import dagster as dg
 
@@ -26,25 +27,16 @@ class Finding:
     severity: dg.AssetCheckSeverity
     numbers: dict[str, int] = field(default_factory=dict)
 
-    def result(self, key: dg.AssetKey) -> dg.AssetCheckResult:
-        return dg.AssetCheckResult(
-            asset_key=key,
-            check_name=self.name,
-            passed=self.passed,
-            description=escaped(self.description),
-            severity=self.severity,
-            metadata=self.numbers,
-        )
-
-    def evaluation(self, key: dg.AssetKey) -> dg.AssetCheckEvaluation:
-        return dg.AssetCheckEvaluation(
-            asset_key=key,
-            check_name=self.name,
-            passed=self.passed,
-            description=escaped(self.description),
-            severity=self.severity,
-            metadata=self.numbers,
-        )
+    def of(self, key: dg.AssetKey) -> dict[str, Any]:
+        """The keywords of a run's `AssetCheckResult`, and of a sensor's `AssetCheckEvaluation`."""
+        return {
+            "asset_key": key,
+            "check_name": self.name,
+            "passed": self.passed,
+            "description": escaped(self.description),
+            "severity": self.severity,
+            "metadata": self.numbers,
+        }
 
 
 def findings(book: Runbook, status: JobStatus) -> Iterator[Finding]:

@@ -30,4 +30,4 @@ def _check_results(step: Step) -> list[dg.AssetCheckResult]:
             dg.AssetCheckResult(passed=False, check_name=key.name, description=description)
             for key in step.context.selected_asset_check_keys
         ]
-    return [finding.result(step.asset_key) for finding in found]
+    return [dg.AssetCheckResult(**finding.of(step.asset_key)) for finding in found]

@@ -52,7 +52,8 @@ def reconcile_sensor(
             state = [finding.passed, finding.numbers]
             if (settled or finding.name == "no_silence") and seen.get(finding.name) != state:
                 seen[finding.name] = state
-                events += [finding.evaluation(key.asset_key) for key in checks if key.name == finding.name]
+                keys = [check.asset_key for check in checks if check.name == finding.name]
+                events += [dg.AssetCheckEvaluation(**finding.of(key)) for key in keys]
         requests = [_request(binding, status.recovery, recovery.name, run_config)] if status.recovery else []
         return dg.SensorResult(
             run_requests=requests,
