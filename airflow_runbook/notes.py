@@ -27,6 +27,6 @@ def write_note(context: Context, reports: Iterable[Report]) -> None:
 
 def _paragraph(report: Report) -> str:
     return (
-        f"`{report.job}` for {report.business_date}: **{report.status}** at {report.finished_at:%Y-%m-%d %H:%M} UTC. "
-        f"{report.counts}. Run `{report.run_id}`."
+        f"**{report.status}**: `{report.job}` for {report.business_date}. {report.counts}. "
+        f"Run `{report.run_id}` ended at {report.finished_at:%Y-%m-%d %H:%M} UTC."
     )

@@ -13,7 +13,7 @@ from airflow_runbook.arguments import check_arguments
 from airflow_runbook.dag_runs import engine_key
 from airflow_runbook.ledgers import LedgerChoice, Location
 from airflow_runbook.notes import may_write_note, write_note
-from airflow_runbook.passes import Assignment, PassOperator, log
+from airflow_runbook.passes import Assignment, PassOperator, log_report
 from airflow_runbook.retries import try_number, with_retry_defaults
 from airflow_runbook.schedules import check_schedule
 from airflow_runbook.summary import RunbookSummary
@@ -134,7 +134,7 @@ class RunbookOperator(PassOperator):
 
     def _conclude(self, report: Report, context: Context) -> RunbookSummary:
         self.report = report
-        log.info("%s", report)
+        log_report(report)
         if may_write_note(context, self.run_note):
             write_note(context, self._reports_of_dag_run(context))
         origin = {"dag_id": self.dag_id, "task_id": self.task_id, "ledger_conn_id": self.ledger_choice.conn_id}

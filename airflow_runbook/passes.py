@@ -12,13 +12,12 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from airflow.sdk import BaseOperator, Context
 from airflow.sdk.exceptions import AirflowFailException, AirflowTaskTimeout
 
-import runbook_core
 from airflow_runbook import internals
 from airflow_runbook.arguments import as_items, resources_for
 from airflow_runbook.dag_runs import engine_key, timing
 from airflow_runbook.ledgers import LedgerChoice
 from airflow_runbook.retries import has_runbook_backoff, longest_wait, try_number
-from runbook_core import Attempt, Cancellation, DefinitionError, Retry, Runbook
+from runbook_core import Attempt, Cancellation, DefinitionError, Report, Retry, Runbook
 
 if TYPE_CHECKING:
     from runbook_core import Ledger
@@ -27,6 +26,12 @@ T = TypeVar("T")
 
 TIMEOUT_BACKSTOP_SECONDS = 1
 log = logging.getLogger("airflow.task.runbook")
+
+
+def log_report(report: Report) -> None:
+    """It starts on a line of its own, since the UI doesn't wrap its long first line."""
+    level = logging.ERROR if not report.ok else logging.WARNING if report.status == "partial" else logging.INFO
+    log.log(level, "The report:\n%s", report)
 
 
 class AnotherPass(Exception):
@@ -71,9 +76,9 @@ class PassOperator(BaseOperator):
             attempt = self._attempt(assignment, context)
             with assignment.ledger.find() as ledger, self._stoppable():
                 outcome = one_pass(attempt, ledger)
-                if attempt.date and isinstance(outcome, runbook_core.Report) and outcome.status == "reconcile_only":
+                if attempt.date and isinstance(outcome, Report) and outcome.status == "reconcile_only":
                     # The backfill met a crash. No later run would deliver its date.
-                    log.info("%s", outcome)
+                    log_report(outcome)
                     outcome = one_pass(attempt, ledger)
         except DefinitionError as error:
             raise AirflowFailException(str(error)) from None
@@ -84,7 +89,7 @@ class PassOperator(BaseOperator):
             is_ours = has_runbook_backoff(self, assignment.runbook.constants)
             delay = timedelta(seconds=outcome.delay) if is_ours else None
             self.retry_policy = internals.retry_after(AnotherPass, delay, outcome.reason)
-        raise AnotherPass(f"Run {outcome.run_id} needs another try, for what is left: {outcome.reason}")
+        raise AnotherPass(f"The next try does only what is left, after: {outcome.reason}")
 
     @cached_property
     def _cancellation(self) -> Cancellation:

@@ -12,7 +12,7 @@ import runbook_core
 from airflow_runbook.arguments import names_for_checking
 from airflow_runbook.ledgers import LedgerChoice, Location
 from airflow_runbook.operators import RunbookOperator
-from airflow_runbook.passes import Assignment, PassOperator, log
+from airflow_runbook.passes import Assignment, PassOperator, log, log_report
 from airflow_runbook.retries import with_retry_defaults
 from runbook_core import Attempt, DefinitionError, Retry, Runbook
 
@@ -44,7 +44,9 @@ class ReconcileSensor(PassOperator, BaseSensorOperator):
         self.runbook, self.ledger_choice = runbook, LedgerChoice(ledger, ledger_conn_id)
 
     def poke(self, context: Context) -> bool:
-        return all(self._is_in_order(assignment, context) for assignment in self._assignments(context))
+        assignments = [self._assignment_for(task, context) for task in self.tasks_served()]
+        alone = Assignment(self.runbook, self.task_id, self.ledger_choice)
+        return all(self._is_in_order(assignment, context) for assignment in assignments or [alone])
 
     def _is_in_order(self, assignment: Assignment, context: Context) -> bool:
         runbook = assignment.runbook
@@ -59,20 +61,18 @@ class ReconcileSensor(PassOperator, BaseSensorOperator):
             if isinstance(outcome, Retry):
                 return outcome
             # If it aborted or the job is suspended, that is for the job's own task to find again and to report.
-            log.info("%s", f"{runbook.name} has nothing to reconcile." if outcome.status == "not_due" else outcome)
+            if outcome.status == "not_due":
+                log.info("%s has nothing to reconcile.", runbook.name)
+            else:
+                log_report(outcome)
             return outcome.status != "overlap"
 
         return self.perform(assignment, context, recover)
 
-    def _assignments(self, context: Context) -> list[Assignment]:
-        tasks = [
-            task
-            for task in context["dag"].tasks
-            if isinstance(task, RunbookOperator) and self.runbook in (task.runbook, getattr(task, "declared", None))
-        ]
-        return [self._assignment_for(task, context) for task in tasks] or [
-            Assignment(self.runbook, self.task_id, self.ledger_choice)
-        ]
+    def tasks_served(self) -> list[RunbookOperator]:
+        """Those in this Dag that run the job. A decorated function has a job for each time that it is called."""
+        runners = (task for task in self.dag.tasks if isinstance(task, RunbookOperator))
+        return [task for task in runners if self.runbook in (task.runbook, getattr(task, "declared", None))]
 
     def _assignment_for(self, task: RunbookOperator, context: Context) -> Assignment:
         needed = {name: value for name, value in task.op_kwargs.items() if name in names_for_checking(task.runbook)}

@@ -3,16 +3,43 @@
 Run as `python -m benchmarks.airflow_overhead [ITEMS]`. The mapped tasks take minutes.
 """
 
+import subprocess
 import sys
+import tempfile
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
 from statistics import median
 from typing import Any
 
 from benchmarks.airflow_runs import finished, real_airflow, seconds
 from benchmarks.common import show
 from runbook_core import load_report
+from tests.airflow.settings import environment
 
 ROUNDS = 5
+FIRST_USE = """
+import time
+from airflow.sdk import DAG, task
+
+with DAG("example", schedule="0 2 * * *"):
+    task(lambda: None, task_id="plain")()
+    started = time.perf_counter()
+    from airflow_runbook import ReconcileSensor, RunbookNotifier
+
+    @task.runbook(items=[1])
+    def export(item):
+        pass
+
+    ReconcileSensor(task_id="reconcile", runbook=export.runbook) >> export()
+print(time.perf_counter() - started)
+"""
+
+
+def added_to_parsing() -> float:
+    """Our imports and two tasks, in a new process that has already made a plain task."""
+    with tempfile.TemporaryDirectory() as home:
+        output = subprocess.check_output([sys.executable, "-c", FIRST_USE], env=environment(Path(home)), text=True)
+    return float(output.split()[-1])
 
 
 def measure(items: int = 400) -> dict[str, Any]:
@@ -33,6 +60,7 @@ def measure(items: int = 400) -> dict[str, Any]:
         fan_out = seconds(finished(airflow, "fan_out", items).details())
     bare, ours = median(tasks["bare_loop"]), median(tasks["runbook"])
     return {
+        "added to parsing a Dag (s)": round(median(added_to_parsing() for _ in range(ROUNDS)), 2),
         "items": items,
         "bare loop, task (s)": round(bare, 2),
         "runbook, task (s)": round(ours, 2),

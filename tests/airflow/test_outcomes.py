@@ -123,6 +123,37 @@ def test_the_sensor_reconciles_with_the_tasks_arguments_so_that_a_crash_costs_no
     assert set(bench.stage.noted("regions")) == {"eu"}
 
 
+def test_the_sensor_reconciles_a_job_whose_items_have_yet_to_come_from_upstream(bench):
+    bench.define("""
+        listed = task(lambda: list(accounts()), task_id="listed")()
+
+        @task.runbook(items=listed, exists=uploaded)
+        async def export(item, key):
+            stage.upload(item, key)
+
+        export.runbook.lookup(lambda item_id: item_id)
+        ReconcileSensor(task_id="reconcile", runbook=export.runbook) >> listed >> export()
+    """)
+    crash(bench, day=2)
+
+    assert (bench.run(**night(3)).state, bench.report().status) == ("success", "success")
+    assert list(bench.stage.uploads().values()) == [1] * 6
+
+
+def test_a_sensor_that_would_lack_an_upstream_result_says_where_it_belongs(bench):
+    ran = bench.define("""
+        @task.runbook(items=accounts, exists=lambda key, bucket: False)
+        def export(item):
+            pass
+
+        bucket = task(lambda: "exports", task_id="bucket")()
+        ReconcileSensor(task_id="reconcile", runbook=export.runbook) >> export(bucket=bucket)
+    """).run()
+
+    assert (ran.tasks["reconcile"], ran.tries["reconcile"]) == ("failed", 1)
+    assert "needs the result of the task 'bucket'. Put that task before 'reconcile'." in ran.log
+
+
 def test_a_run_for_an_earlier_date_is_a_backfill_that_a_crash_does_not_lose(bench):
     bench.define(EXPORT_AND_TELL.format(""))
     crash(bench, day=20)
@@ -194,6 +225,6 @@ def test_the_note_has_each_job_but_spares_a_run_that_a_person_triggered(bench):
     assert bench.define(two_jobs.format(None)).run().note is None
 
     export, other = bench.define(two_jobs.format(True)).run(**night(3)).note.split("\n\n")
-    assert export.startswith(f"`{bench.dag_id}.export` for 2026-03-02: **success**")
+    assert export.startswith(f"**success**: `{bench.dag_id}.export` for 2026-03-02.")
     assert "3 done" in export
     assert bench.report("other").run_id in other

@@ -129,6 +129,7 @@ def test_parsing_and_loading_the_plugin_do_no_io_and_import_nothing_heavy(bench,
     )
     probe = f"""
 import json, runpy, sys
+import airflow.providers.standard.operators.trigger_dagrun
 from airflow.sdk import DAG, task
 task.python
 before, touched = set(sys.modules), []

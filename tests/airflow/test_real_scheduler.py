@@ -80,7 +80,7 @@ def each_kind_of_dag_run_gets_its_business_date(airflow):
     airflow.call("PATCH", "/dags/dated?update_mask=is_paused", is_paused=False)
     scheduled = until(lambda: airflow.runs("dated"), "a scheduled run")[0]
     assert dates(scheduled) == [(day_before(scheduled), "success", False)]
-    assert f"for {day_before(scheduled)}: **success**" in scheduled.details()["note"]
+    assert f"**success**: `dated.export` for {day_before(scheduled)}" in scheduled.details()["note"]
 
     triggered = until(lambda: airflow.runs("after_asset"), "the asset to trigger a run")[0]
     assert (triggered.ended(), triggered.details()["run_type"]) == ("success", "asset_triggered")

@@ -5,11 +5,12 @@ import shutil
 import httpx
 import pytest
 
+from runbook_core import load_report
 from tests.airflow.jobs import Job
 
 pytestmark = [pytest.mark.scheduler, pytest.mark.timeout(1200)]
 
-PAGES = ("", "job?job=shown-usage", "run?job=shown-usage", "item?job=shown-usage&item=2", "metrics")
+PAGES = ("", "job?job=shown-usage", "run?job=shown-usage&run=RUN", "item?job=shown-usage&item=2", "metrics")
 
 
 @pytest.fixture(scope="module")
@@ -19,7 +20,10 @@ def get(airflow):
     jobs[0].stage.set(broken=["2"])
     assert [run.ended() for run in [job.start() for job in jobs]] == ["success", "success"]
 
+    run_id = load_report("shown-usage", ledger=airflow.ledger).run_id
+
     def get(path, user=None, **options):
+        path = path.replace("RUN", run_id)
         if user:
             options["headers"] = {"Authorization": f"Bearer {airflow.token(user)}"}
         return httpx.get(f"{airflow.url}/runbook/dags/{path}", timeout=120, trust_env=False, **options)
