@@ -145,20 +145,27 @@ def die():
 
 def crash_at_point(site, key, point):
     """Die just before or just after the ledger commit or target write that has this number."""
-    passed, write = iter(range(10_000)), Ledger.write
+    passed = iter(range(10_000))
 
     def count(*_):
         if next(passed) == point:
             die()
 
     @contextmanager
-    def counted_write(ledger):
+    def counted_write(ledger, write=Ledger.write):
         with write(ledger) as tx:
             yield tx
             count()
         count()
 
-    Ledger.write = counted_write
+    @contextmanager
+    def counted_statement(ledger, write_each=Ledger.write_each):
+        count()
+        with write_each(ledger) as tx:
+            yield tx
+        count()
+
+    Ledger.write, Ledger.write_each = counted_write, counted_statement
     site.one_pass(key, site.job(count))
 
 

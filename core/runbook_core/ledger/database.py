@@ -98,18 +98,23 @@ class Ledger:
     def read(self) -> Iterator[Transaction]:
         """A consistent view."""
         with self.connect() as connection:
-            first = "BEGIN" if self.is_sqlite else "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY"
+            first = "BEGIN" if self.is_sqlite else "BEGIN ISOLATION LEVEL REPEATABLE READ, READ ONLY"
             connection.exec_driver_sql(first)
             yield Transaction(connection, self)
 
     @contextmanager
     def write(self) -> Iterator[Transaction]:
         with self.connect() as connection:
-            if self.is_sqlite:
-                # A transaction that turns from reading to writing fails at once instead of waiting for the lock.
-                connection.exec_driver_sql("BEGIN IMMEDIATE")
+            # In SQLite, a transaction that turns from reading to writing fails at once instead of waiting.
+            connection.exec_driver_sql("BEGIN IMMEDIATE" if self.is_sqlite else "BEGIN ISOLATION LEVEL READ COMMITTED")
             yield Transaction(connection, self)
             connection.commit()
+
+    @contextmanager
+    def write_each(self) -> Iterator[Transaction]:
+        """Each statement is a commit of its own, which takes one round trip."""
+        with self.connect() as connection:
+            yield Transaction(connection, self)
 
     @contextmanager
     def connect(self) -> Iterator[sa.Connection]:
@@ -136,18 +141,25 @@ class Ledger:
         if self.is_sqlite:
             arguments = {"timeout": LOCK_WAIT_SECONDS, "isolation_level": None}
         else:
-            # A transaction pooler can't keep prepared statements.
-            arguments = {"prepare_threshold": None} if self.url.get_driver_name() == "psycopg" else {}
-            arguments |= {name: value for name, value in _PATIENCE.items() if name not in self.url.query}
+            arguments = {"autocommit": True, **{k: v for k, v in _PATIENCE.items() if k not in self.url.query}}
         try:
             engine = sa.create_engine(self.url, connect_args=arguments, hide_parameters=True)
         except (ImportError, NoSuchModuleError) as error:
             raise LedgerError(
                 f"The ledger at {self} needs a driver ({error}). Install runbook-pack[postgres]."
             ) from None
-        if self.is_sqlite:
-            sa.event.listen(engine, "connect", lambda connection, _: connection.execute("PRAGMA synchronous = FULL"))
+        sa.event.listen(engine, "connect", _sync_each_commit if self.is_sqlite else _prepare_unless_pooled, insert=True)
         return engine
+
+
+def _sync_each_commit(connection: Any, _: object) -> None:
+    connection.execute("PRAGMA synchronous = FULL")
+
+
+def _prepare_unless_pooled(connection: Any, _: object) -> None:
+    """Prepared statements halve a commit's cost, but a pooler can't keep them. It makes up its own process id."""
+    if connection.execute("SELECT pg_backend_pid()").fetchone()[0] != connection.info.backend_pid:
+        connection.prepare_threshold = None
 
 
 LedgerLocation = Ledger | str | os.PathLike[str] | sa.URL | None
@@ -170,7 +182,7 @@ def _url_of(location: "str | os.PathLike[str] | sa.URL") -> sa.URL:
         url = database_url(location)
     backend = url.get_backend_name()
     if backend == "postgresql":
-        return url
+        return url.set(drivername="postgresql+psycopg")
     if backend != "sqlite":
         raise DefinitionError(f"A ledger is SQLite or PostgreSQL, not {backend}.")
     if url.host or url.database in (None, "", ":memory:"):

@@ -14,12 +14,20 @@ from runbook_core.contract.keys import UNDATED
 from runbook_core.contract.shape import Shape
 from runbook_core.decide.progress import Pending, Reason, Results, Standing, State, Troubles, encode, standing
 from runbook_core.ledger.database import Transaction
+from runbook_core.ledger.leases import Fence
 from runbook_core.ledger.tables import IS_OPEN, IS_UNDATED, items, periods, runs
 
 T = TypeVar("T")
 Condition = sa.ColumnElement[bool] | sa.TextClause
 
 BATCH = 10_000
+_GROUPS_AT_ONCE = 4
+_SHARED_COLUMNS = ("job_id", "run_id", "shard")
+_GROUP_COLUMNS = (
+    *("label", "state", "pending", "troubled", "done_at"),
+    *("reason", "incurred_by", "incurred_at", "incurred_tick", "failed_period"),
+)
+_GROUP_PARAMETERS = [[f"{name}_{n}" for name in (*_GROUP_COLUMNS, "details")] for n in range(_GROUPS_AT_ONCE)]
 
 
 class Row(NamedTuple):
@@ -75,36 +83,50 @@ def batches(values: Iterable[T], size: int = BATCH) -> Iterator[list[T]]:
         yield batch
 
 
-def save(tx: Transaction, stamp: Stamp, changes: Iterable[Change]) -> None:
-    """Write rows in as few statements as their standings allow. The last change of a row wins."""
-    groups: defaultdict[tuple[str, Standing, bool], dict[str, str]] = defaultdict(dict)
+class Group(NamedTuple):
+    """Rows of one date and standing. They travel as one JSON value, which the database unpacks without the GIL."""
+
+    label: str
+    standing: Standing
+    failed_now: bool
+    details: Mapping[str, str]
+
+
+def save(tx: Transaction, stamp: Stamp, changes: Iterable[Change], fence: Fence | None = None) -> bool:
+    """Write rows in as few statements as their standings allow. The last change of a row wins.
+
+    With a `fence` each statement checks the lease for itself, and False means that it was not held.
+    """
+    alike: defaultdict[tuple[str, Standing, bool], dict[str, str]] = defaultdict(dict)
     for label, token, stands, detail, failed_now in {change[:2]: change for change in changes}.values():
-        groups[label, stands, failed_now][token] = detail
-    for (label, stands, failed_now), details in groups.items():
-        save_alike(tx, stamp, label, stands, details, failed_now=failed_now)
+        alike[label, stands, failed_now][token] = detail
+    groups = (Group(*shared, details) for shared, details in alike.items())
+    return all(_save_groups(tx, stamp, batch, fence) for batch in batches(groups, _GROUPS_AT_ONCE))
 
 
-def save_alike(
-    tx: Transaction, stamp: Stamp, label: str, stands: Standing, details: Mapping[str, str], *, failed_now: bool = False
-) -> None:
-    """Write rows of one date and standing. They travel as one JSON value, so the database works without the GIL."""
-    in_debt = stands.reason is not None
-    shared = {
-        "job_id": stamp.job_id,
-        "label": label,
-        "state": int(stands.state),
-        "pending": int(stands.pending),
-        "troubled": stands.troubled,
-        "run_id": stamp.run_id or "",
-        "shard": stamp.shard,
-        "done_at": stamp.now if stands.state == State.DONE else None,
-        "reason": stands.reason,
-        "incurred_by": stamp.run_id if in_debt else None,
-        "incurred_at": stamp.now if in_debt else None,
-        "incurred_tick": stamp.tick if in_debt else None,
-        "failed_period": stamp.period_end if failed_now else None,
-    }
-    tx.execute(_upsert(tx.ledger.is_sqlite), {**shared, "details": json.dumps(details)})
+def save_alike(tx: Transaction, stamp: Stamp, label: str, stands: Standing, details: Mapping[str, str]) -> None:
+    _save_groups(tx, stamp, [Group(label, stands, False, details)], None)
+
+
+def _save_groups(tx: Transaction, stamp: Stamp, groups: Sequence[Group], fence: Fence | None) -> bool:
+    values: dict[str, Any] = {"job_id": stamp.job_id, "run_id": stamp.run_id or "", "shard": stamp.shard}
+    for names, (label, stands, failed_now, details) in zip(_GROUP_PARAMETERS, groups, strict=False):
+        done_at = stamp.now if stands.state == State.DONE else None
+        debt = (stamp.run_id, stamp.now, stamp.tick) if stands.reason else (None, None, None)
+        failed_period = stamp.period_end if failed_now else None
+        own = (
+            label,
+            int(stands.state),
+            int(stands.pending),
+            stands.troubled,
+            done_at,
+            stands.reason,
+            *debt,
+            failed_period,
+        )
+        values.update(zip(names, (*own, json.dumps(details)), strict=True))
+    statement = _upsert(tx.ledger.is_sqlite, len(groups), fence and fence.condition)
+    return tx.execute(statement, {**values, **fence.values} if fence else values).rowcount > 0
 
 
 def pairs_of(parameter: str, is_sqlite: bool) -> str:
@@ -113,8 +135,19 @@ def pairs_of(parameter: str, is_sqlite: bool) -> str:
 
 
 @cache
-def _upsert(is_sqlite: bool) -> sa.TextClause:
-    shared = [column.name for column in items.columns if column.name not in ("item", "detail")]
+def _upsert(is_sqlite: bool, groups: int, condition: str | None) -> sa.TextClause:
+    def typed(column: str, parameter: str) -> str:
+        """In a UNION, PostgreSQL doesn't take a parameter's type from the column."""
+        return (
+            f":{parameter}" if is_sqlite else f"CAST(:{parameter} AS {items.c[column].type})".replace("DOUBLE", "FLOAT")
+        )
+
+    columns = (*_SHARED_COLUMNS, *_GROUP_COLUMNS)
+    selects = (
+        f"SELECT key, value, {', '.join(map(typed, columns, (*_SHARED_COLUMNS, *names)))} "
+        f"FROM {pairs_of(names[-1], is_sqlite)}"
+        for names in _GROUP_PARAMETERS[:groups]
+    )
     # Unpaid debt keeps the run that incurred it. A row that had been closed starts a new debt.
     reopened = "old.pending = 0 AND excluded.pending > 0"
     kept = f"CASE WHEN {reopened} THEN excluded.{{0}} ELSE coalesce(old.{{0}}, excluded.{{0}}) END"
@@ -127,9 +160,8 @@ def _upsert(is_sqlite: bool) -> sa.TextClause:
         "done_at": "CASE WHEN excluded.done_at IS NOT NULL THEN coalesce(old.done_at, excluded.done_at) END",
     }
     return sa.text(
-        f"INSERT INTO {items.name} AS old (item, detail, {', '.join(shared)}) "
-        f"SELECT key, value, {', '.join(f':{name}' for name in shared)} "
-        f"FROM {pairs_of('details', is_sqlite)} WHERE true "
+        f"INSERT INTO {items.name} AS old (item, detail, {', '.join(columns)}) "
+        f"SELECT * FROM ({' UNION ALL '.join(selects)}) AS changed WHERE {condition or 'true'} "
         f"ON CONFLICT (job_id, label, item) DO UPDATE SET {', '.join(f'{k} = {v}' for k, v in updates.items())}"
     )
 

@@ -2,12 +2,14 @@
 
 from dataclasses import asdict, dataclass
 from functools import cache
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
 from runbook_core.ledger.database import SERVER_TIME, Transaction
 from runbook_core.ledger.tables import leases
 
+_IS_OURS = "name = :name AND fence = :fence AND NOT waiting"
 MIN_IDLE_SECONDS = 5
 # A holder that freezes, or is cut off, inside a transaction would else keep the lease's row locked for good.
 _END_IF_IDLE = "set_config('idle_in_transaction_session_timeout', :idle, true)"
@@ -86,6 +88,21 @@ def renew(tx: Transaction, lease: LeaseRecord, ttl: float, *, even_if_lapsed: bo
     return tx.execute(statement, values).rowcount == 1
 
 
+class Fence(NamedTuple):
+    """Lets one statement, outside any transaction, write only while the lease is held."""
+
+    condition: str
+    values: dict[str, Any]
+
+
+def fence_of(tx: Transaction, lease: LeaseRecord) -> Fence:
+    now = tx.ledger.local_time()
+    held = f"{_IS_OURS} AND expires_at > {SERVER_TIME if now is None else ':now'}"
+    # The lock makes a takeover wait for the statement, or the statement see the takeover.
+    condition = f"EXISTS (SELECT 1 FROM {leases.name} WHERE {held}{'' if tx.ledger.is_sqlite else ' FOR SHARE'})"
+    return Fence(condition, {"name": lease.name, "fence": lease.fence, "now": now})
+
+
 def _idle_limit(ttl: float) -> str:
     return f"{max(round(ttl), MIN_IDLE_SECONDS)}s"
 
@@ -95,10 +112,7 @@ def _renewal(is_sqlite: bool, *, server_time: bool, even_if_lapsed: bool) -> sa.
     now = SERVER_TIME if server_time else ":now"
     in_time = "" if even_if_lapsed else f" AND expires_at > {now}"
     bounded = "" if is_sqlite else f" AND {_END_IF_IDLE} IS NOT NULL"
-    return sa.text(
-        f"UPDATE {leases.name} SET expires_at = {now} + :ttl "
-        f"WHERE name = :name AND fence = :fence AND NOT waiting{in_time}{bounded}"
-    )
+    return sa.text(f"UPDATE {leases.name} SET expires_at = {now} + :ttl WHERE {_IS_OURS}{in_time}{bounded}")
 
 
 def leave(tx: Transaction, lease: LeaseRecord, *, waiting_for: float | None = None) -> None:

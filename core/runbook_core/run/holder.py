@@ -75,7 +75,10 @@ class Holder:
             return self._through_outage(lambda: self._commit_once(write))
 
     def flush(self) -> None:
-        self.commit(_nothing)
+        """Commit what is buffered. Rows alone need no transaction, and a piece that can't be checked waits for this."""
+        with self._committing:
+            if self.events or not self._through_outage(self._save_rows):
+                self._through_outage(lambda: self._commit_once(_nothing))
 
     def read(self, read: Callable[[Transaction], T]) -> T:
         def once() -> T:
@@ -120,6 +123,13 @@ class Holder:
             except LedgerUnavailable as error:
                 self._outage = str(error)
                 self._clock.sleep(min(GROUP_SECONDS, self._ttl / 5))
+
+    def _save_rows(self) -> bool:
+        changes = self.changes[:]
+        with self._ledger.write_each() as tx:
+            if held := items.save(tx, self._stamp(), changes, leases.fence_of(tx, self.lease)):
+                del self.changes[: len(changes)]
+        return held
 
     def _commit_once(self, write: Callable[[Transaction], T], leaving: bool = False) -> T:
         self._require_time()
