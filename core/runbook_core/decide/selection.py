@@ -55,16 +55,16 @@ class Task:
         return self.due.state not in (None, State.QUEUED)
 
 
-def in_natural_order(entries: list[T], ids: Iterable[str]) -> list[T]:
-    """Sort in place by the ids, one for each entry, as people count: `2` before `10`."""
-    entries.sort(key=partial(next, _natural_keys(iter(list(ids)))))
+def in_natural_order(entries: list[T], tokens: Iterable[str]) -> list[T]:
+    """Sort in place by the ids' tokens, one for each entry, as people count: `2` before `10`."""
+    entries.sort(key=partial(next, _natural_keys(iter(list(tokens)))))
     return entries
 
 
-def _natural_keys(ids: Iterator[str]) -> Iterator[str]:
+def _natural_keys(tokens: Iterator[str]) -> Iterator[str]:
     """Each number gets its magnitude in front. Thousands of ids are split at once, which keeps the loop in C."""
-    while batch := list(islice(ids, 5000)):
-        parts = _DIGITS.split("|".join(map(escape_id, batch)))
+    while batch := list(islice(tokens, 5000)):
+        parts = _DIGITS.split("|".join(batch))
         written = parts[1::2]
         digits = list(map(str.lstrip, written, repeat("0")))
         # The written length tells `07` from `7`.
@@ -79,13 +79,13 @@ def _marks(numbers: list[str]) -> Iterator[int]:
 
 def naturally(ids: Iterable[str]) -> list[str]:
     ordered = list(ids)
-    return in_natural_order(ordered, ordered)
+    return in_natural_order(ordered, map(escape_id, ordered))
 
 
 def in_order(tasks: list[Task]) -> list[Task]:
     """Longest wait first, then priority, id and date. Stable sorts on plain keys are the fastest way there."""
     tasks.sort(key=attrgetter("due.label"))
-    in_natural_order(tasks, map(attrgetter("item.id"), tasks))
+    in_natural_order(tasks, map(attrgetter("token"), tasks))
     tasks.sort(key=attrgetter("item.priority"))
     tasks.sort(key=attrgetter("due.wait"))
     return tasks

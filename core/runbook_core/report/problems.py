@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, S
 from dataclasses import dataclass, replace
 from itertools import groupby
 
-from runbook_core.contract.keys import UNDATED
+from runbook_core.contract.keys import UNDATED, escape_id
 from runbook_core.contract.text import cut, plain
 from runbook_core.decide.selection import in_natural_order
 from runbook_core.report.fixes import WHY, at_ledger, command, rerun, source_of
@@ -87,7 +87,7 @@ def outcomes(report: Report) -> list[Section]:
     # What a run that writes nothing finds done is among its corrections.
     if report.deliveries and report.status not in ("reconcile_only", "maintenance"):
         lines = []
-        by_id = in_natural_order(list(report.deliveries), (delivery.item for delivery in report.deliveries))
+        by_id = in_natural_order(list(report.deliveries), (escape_id(d.item) for d in report.deliveries))
         for delivery in sorted(by_id, key=lambda d: d.business_date)[:3]:
             date = f" of {delivery.business_date}" * (delivery.business_date not in (report.business_date, UNDATED))
             lines.append(f"{shown_id(delivery.item)}{date}: {places(delivery.locations.values()) or 'done'}")
