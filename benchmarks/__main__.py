@@ -4,7 +4,7 @@ import subprocess
 import sys
 
 NAMES = (
-    *("peers", "scale", "history", "waiting", "targets", "page"),
+    *("peers", "scale", "history", "waiting", "targets", "page", "kills"),
     *("dagster_overhead", "dagster_shards", "airflow_overhead", "airflow_shards"),
 )
 

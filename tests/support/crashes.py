@@ -1,14 +1,10 @@
-"""A job whose side effects are appends, run in real processes that really die.
-
-The long form of the storm is `python -m tests.support.crashes 1000`.
-"""
+"""A job whose side effects are appends, run in real processes that really die."""
 
 import logging
 import multiprocessing
 import os
 import random
 import signal
-import sys
 import tempfile
 import time
 from collections import Counter
@@ -219,19 +215,3 @@ def storm(kills, new_url, seed=0):
                 site = site.later()
             tally.update(site.converge())
     return tally
-
-
-if __name__ == "__main__":
-    from tests.support import crashes  # Under its own name, by which other processes can find its functions.
-    from tests.support.postgres import Cluster
-
-    logging.disable()
-    with Cluster() as cluster:
-        urls = {
-            "SQLite": lambda folder: f"sqlite:///{folder}/ledger.db",
-            "PostgreSQL": lambda _: cluster.new_database(),
-        }
-        tallies = {name: crashes.storm(int(sys.argv[1]), url) for name, url in urls.items()}
-    for name, tally in tallies.items():
-        print(name, dict(tally))
-    sys.exit(any(tally["duplicated"] or tally["lost"] for tally in tallies.values()))
