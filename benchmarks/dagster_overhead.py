@@ -24,8 +24,8 @@ def through_us(ledger: str) -> dg.JobDefinition:
 
 def bare_loop() -> dg.JobDefinition:
     @dg.asset
-    def export() -> int:
-        return len({account(number) for number in range(ITEMS)})
+    def export() -> dg.MaterializeResult:
+        return dg.MaterializeResult(metadata={"done": len({account(number) for number in range(ITEMS)})})
 
     return _job_of(export)
 
@@ -64,8 +64,9 @@ def measure() -> dict[str, Any]:
             return time.perf_counter() - started
 
         # A new ledger each time, so that every round creates it and has all its items to do. The first also imports.
-        first, *later = (seconds(through_us(f"{folder}/{number}.db")) for number in range(ROUNDS + 1))
-        ours, bare = statistics.median(later), statistics.median(seconds(bare_loop()) for _ in range(ROUNDS))
+        jobs = ((through_us(f"{folder}/{number}.db"), bare_loop()) for number in range(ROUNDS + 1))
+        (first, _), *later = ([seconds(job) for job in pair] for pair in jobs)
+        ours, bare = map(statistics.median, zip(*later, strict=True))
         theirs = seconds(fan_out())
     return {
         "items": ITEMS,

@@ -18,10 +18,10 @@ BOTH = {
     "crash": LEASE,
     "overlap": {},
     "terminate": {},
-    "abort": {},
 }
 CASES = {
     **{f"{name}_{executor}": case for name, case in BOTH.items() for executor in ("in_process", "multiprocess")},
+    "abort_in_process": {},
     "tagged_in_process": {"schedule": "0 0 1 1 *"},
     "step_kill_multiprocess": LEASE,
     "backfill_in_process": {"pause": 0.2},

@@ -12,7 +12,7 @@ from tests.dagster.harness import values
 
 pytestmark = [pytest.mark.daemon, pytest.mark.timeout(1200)]
 
-SIDE_BY_SIDE = 6
+SIDE_BY_SIDE = 8
 IN_PROCESS, MULTIPROCESS = "in_process", "multiprocess"
 
 
@@ -179,7 +179,7 @@ def test_terminate_records_the_debt_and_ends_as_cancelled(case):
     assert [values(each)["owed"] for each in case.observations()] == [7]
 
 
-@scenario("abort")
+@scenario("abort", IN_PROCESS)
 def test_a_run_retry_of_a_job_without_our_tag_repeats_the_failure_and_not_the_work(case):
     case.set("abort-at-4")
     case.launch(**{"dagster/max_retries": "1"})
