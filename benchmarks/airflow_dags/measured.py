@@ -17,6 +17,11 @@ def is_written(key):
     return key in written
 
 
+def is_in_target(key, period, dag_run):
+    """The set dies with its process, and a run also asks about the night before."""
+    return is_written(key) or period.end.date() < dag_run.run_after.date()
+
+
 def write_checked(key):
     if not is_written(key):
         written.add(key)
@@ -37,7 +42,7 @@ with DAG("fan_out", params=PARAMS):
 
 with DAG("runbook", params=PARAMS):
 
-    @task.runbook(items=accounts, exists=is_written, sample=0)
+    @task.runbook(items=accounts, exists=is_in_target)
     def export(key):
         written.add(key)
 

@@ -3,6 +3,7 @@ from pathlib import Path
 import pytest
 
 from tests.airflow.bench import Airflow, Bench
+from tests.airflow.deployment import Deployment
 
 
 @pytest.fixture(scope="session")
@@ -20,7 +21,5 @@ def bench(airflow_without_scheduler, sqlite_url):
 @pytest.fixture(scope="session")
 def airflow(tmp_path_factory, postgres):
     """The real thing, for tests marked `scheduler`."""
-    from tests.airflow.deployment import Deployment
-
     with Deployment(tmp_path_factory.mktemp("deployment"), postgres, Path(__file__).with_name("dags")) as deployment:
         yield deployment

@@ -34,6 +34,24 @@ def test_what_comes_before_the_job_comes_before_its_plan(bench):
     }
 
 
+def test_in_a_group_the_condition_goes_to_the_first_task_and_the_pool_to_all(bench):
+    bench.define("""
+        @task.run_if(lambda context: False)
+        @task.runbook(items=accounts, shards=2, pool="default_pool", pool_slots=2, trigger_rule="none_failed")
+        def export(item):
+            pass
+
+        with TaskGroup("eu"):
+            export()
+    """)
+    assert bench.parse("{t.task_id: (t.trigger_rule.lower(), t.pool_slots) for t in dag.tasks}") == {
+        "eu.export_plan": ("none_failed", 2),
+        "eu.export_shard": ("all_success", 2),
+        "eu.export": ("all_done", 2),
+    }
+    assert set(bench.run().tasks.values()) == {"skipped"}
+
+
 def test_shards_share_one_run_with_one_report_and_a_second_run_starts_none(bench):
     bench.stage.set(count=30, broken=["7"])
     ran = bench.define(SHARDED).run()

@@ -1,6 +1,7 @@
 """Items, arguments, dates, retries and secrets of a task that runs."""
 
 from datetime import UTC, datetime
+from importlib.metadata import version
 from pathlib import Path
 
 import pytest
@@ -116,6 +117,28 @@ def test_airflows_own_retries_win_over_the_runbooks_attempts(bench):
 
     assert (ran.tries["export"], bench.report().status) == (4, "partial")
     assert bench.stage.noted("calls").count("2") == 4
+
+
+@pytest.mark.skipif(version("apache-airflow").startswith("3.2"), reason="Retry policies came with Airflow 3.3.")
+def test_the_pass_sets_the_delay_and_a_users_policy_cannot_leave_the_run_without_a_report(bench):
+    bench.stage.set(broken=["2"])
+    ran = bench.define("""
+        from airflow.sdk import ExceptionRetryPolicy, RetryAction
+
+        book = Runbook("usage", schedule="0 2 * * *", retry_delay=0)
+        book.items(accounts)
+        book.output(stage.upload, exists=uploaded)
+        never_retry = ExceptionRetryPolicy(rules=[], default=RetryAction.FAIL)
+        RunbookOperator(
+            task_id="export",
+            runbook=book,
+            retry_policy=never_retry,
+            on_retry_callback=lambda it: stage.note("delays", str(it["task"].retry_policy.rules[0].retry_delay)),
+        )
+    """).run()
+
+    assert (ran.tries["export"], load_report("usage", ledger=bench.ledger).status) == (3, "partial")
+    assert bench.stage.noted("delays") == ["0:00:00"] * 2
 
 
 def test_what_airflow_knows_to_be_secret_reaches_no_ledger_or_report(bench, sqlite_url):
