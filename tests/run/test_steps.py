@@ -335,7 +335,7 @@ def test_a_cancellation_between_passes_ends_the_waiting_run(world, monkeypatch):
 
 def test_secrets_reach_neither_ledger_nor_report_nor_log(world, tmp_path, caplog, monkeypatch):
     monkeypatch.setenv("CRM_API_TOKEN", "from-the-environment")
-    caplog.set_level(logging.INFO, "runbook")
+    caplog.set_level(logging.INFO)
     book = bare(world)
 
     @book.output(idempotent=True)

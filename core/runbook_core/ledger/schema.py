@@ -1,5 +1,6 @@
 """Creating and migrating a ledger, safely under races."""
 
+import logging
 from pathlib import Path
 
 import sqlalchemy as sa
@@ -69,8 +70,14 @@ def _migrate(connection: sa.Connection) -> None:
     from alembic.script import ScriptDirectory
 
     scripts = ScriptDirectory(str(Path(__file__).with_name("migrations")))
-    context = MigrationContext.configure(connection, opts={"version_table": VERSION_TABLE})
-    # Each script is handed its operations: Alembic's global `op` would mix up ledgers that migrate at once.
-    for script in reversed(list(scripts.iterate_revisions("head", context.get_current_revision()))):
-        script.module.upgrade(Operations(context))
-    context.stamp(scripts, "head")
+    # Its chatter would lead the run's log, where the run's id belongs.
+    log = logging.getLogger("alembic.runtime.migration")
+    log.addFilter(hushed := lambda record: record.levelno > logging.INFO)
+    try:
+        context = MigrationContext.configure(connection, opts={"version_table": VERSION_TABLE})
+        # Each script is handed its operations: Alembic's global `op` would mix up ledgers that migrate at once.
+        for script in reversed(list(scripts.iterate_revisions("head", context.get_current_revision()))):
+            script.module.upgrade(Operations(context))
+        context.stamp(scripts, "head")
+    finally:
+        log.removeFilter(hushed)

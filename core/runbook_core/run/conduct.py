@@ -43,7 +43,7 @@ def conduct(
     if isinstance(outcome, Report):
         ctx.say(f"{outcome.status}: {outcome.counts}")
     elif isinstance(outcome, Retry):
-        ctx.say(f"another pass is due in {outcome.delay:.0f} s", logging.WARNING)
+        ctx.say("this pass asks for another", logging.WARNING)
     return outcome
 
 

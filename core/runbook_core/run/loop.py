@@ -27,6 +27,7 @@ def run_to_report(run_pass: Callable[[Attempt], Report | Retry], first: Attempt,
 
     def wait(seconds: float) -> None:
         try:
+            first.log.warning("waiting %.0f s for the next pass", seconds)
             first.clock.sleep(seconds)
         except BaseException as cancellation:
             # The next pass meets this first, ends the waiting run with a report, and raises it.

@@ -36,7 +36,8 @@ def recovery_after(tx: Transaction, job: JobRecord, last: RunRecord | None) -> R
 
 
 def _crash_to_repay(tx: Transaction, reconcile: RunRecord) -> RunRecord | None:
-    if reconcile.status != "reconcile_only" or not reconcile.debt:
+    """Even with no debt left: the engine has yet to see a good run, and to start what is downstream."""
+    if reconcile.status != "reconcile_only":
         return None
     run = runs.find(tx, reconcile.memory.previous_run)
     while run and run.kind == "reconcile":
