@@ -28,13 +28,14 @@ def dag_id_in(key: str) -> str:
 def timing(dag_run: Any, runbook: Runbook) -> tuple[datetime, datetime | None]:
     """The scheduled time and, for a backfill, the start of its period."""
     at = dag_run.data_interval_end or dag_run.run_after
+    if dag_run.run_type == "scheduled":
+        return at, None
+    if runbook.job().queue:
+        return dag_run.run_after, None  # It has no dates to backfill.
+    if dag_run.logical_date and dag_run.logical_date < (dag_run.data_interval_start or dag_run.run_after):
+        at = dag_run.logical_date  # The command line and TriggerDagRunOperator take the interval from the present.
     period = runbook.schedule.period_at(at)
     # As an ordinary run, one that was triggered for a date long past would make all dates since then owed.
-    for_another_date = (
-        dag_run.run_type != "scheduled"
-        and not runbook.job().queue
-        and period != runbook.schedule.period_at(dag_run.run_after)
-    )
-    if dag_run.run_type == "backfill" or for_another_date:
+    if dag_run.run_type == "backfill" or period != runbook.schedule.period_at(dag_run.run_after):
         return dag_run.run_after, period.start
     return at, None

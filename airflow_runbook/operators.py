@@ -139,7 +139,7 @@ class RunbookOperator(PassOperator):
             write_note(context, self._reports_of_dag_run(context))
         origin = {"dag_id": self.dag_id, "task_id": self.task_id, "ledger_conn_id": self.ledger_choice.conn_id}
         summary = RunbookSummary.of(report).model_copy(update=origin)
-        if report.ok and report.status not in ("overlap", "reconcile_only"):
+        if report.is_good:
             if not (report.delivered or self._has_unannounced_delivery(context)):
                 self.outlets = []
             return summary

@@ -17,7 +17,8 @@ from airflow_runbook.arguments import as_items, resources_for
 from airflow_runbook.dag_runs import engine_key, timing
 from airflow_runbook.ledgers import LedgerChoice
 from airflow_runbook.retries import has_runbook_backoff, longest_wait, try_number
-from runbook_core import Attempt, Cancellation, DefinitionError, Report, Retry, Runbook
+from runbook_core import Attempt, Cancellation, Report, Retry, Runbook, RunbookError
+from runbook_core.engines import LedgerUnavailable, needs_another_run, secret_values
 
 if TYPE_CHECKING:
     from runbook_core import Ledger
@@ -76,11 +77,15 @@ class PassOperator(BaseOperator):
             attempt = self._attempt(assignment, context)
             with assignment.ledger.find() as ledger, self._stoppable():
                 outcome = one_pass(attempt, ledger)
-                if attempt.date and isinstance(outcome, Report) and outcome.status == "reconcile_only":
-                    # The backfill met a crash. No later run would deliver its date.
+                while needs_another_run(assignment.runbook, attempt, outcome):
                     log_report(outcome)
                     outcome = one_pass(attempt, ledger)
-        except DefinitionError as error:
+        except (TaskKilled, AirflowTaskTimeout) as stop:
+            stop.__context__ = None  # Airflow would log, unmasked, the error that a step was handling.
+            raise
+        except LedgerUnavailable:
+            raise
+        except RunbookError as error:
             raise AirflowFailException(str(error)) from None
         if not isinstance(outcome, Retry):
             return outcome
@@ -108,6 +113,7 @@ class PassOperator(BaseOperator):
             items=as_items(assignment.items),
             attempts=(self.retries or 0) + 1,
             engine_delay=longest_wait(self, context),
+            secrets=tuple(secret_values(assignment.arguments)),
             redact=internals.mask_secrets,
             log=log,
             cancellation=self._cancellation,

@@ -29,7 +29,8 @@ def watchdog_dag(
     """Raises the alerts of every job in the ledger, and triggers the Dag of one that crashed.
 
     `alerts` are Apprise URLs or functions. With none, an alert fails the task `alert`, and Airflow's callbacks carry
-    it. `runbooks` are watched even before their first run. Other keywords are the Dag's.
+    it. `runbooks` are watched even before their first run, and their own `alerts` are told too.
+    Other keywords are the Dag's.
     """
     choice, expected = LedgerChoice(ledger, ledger_conn_id), list(runbooks)
     defaults = {
@@ -49,6 +50,9 @@ def watchdog_dag(
                 runbook.register(found)
             jobs = [status.job for status in runbook_core.job_statuses(found)]
             ticks = [runbook_core.watch_job(job, found, alerts=alerts) for job in jobs]
+            for runbook in expected:
+                if own := runbook.constants.alerts:
+                    log.info("%s", runbook_core.watch_job(runbook.name, found, alerts=own))
         for tick in ticks:
             log.info("%s", tick)
         unheard = [] if alerts else [text for tick in ticks for text in tick.alerts]

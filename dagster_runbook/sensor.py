@@ -18,6 +18,7 @@ def reconcile_sensor(
     target: Target,
     runbook: Runbook | None = None,
     *,
+    job: Any = None,
     name: str | None = None,
     run_config: Any = None,
     minimum_interval_seconds: int = 30,
@@ -26,7 +27,8 @@ def reconcile_sensor(
 ) -> dg.SensorDefinition:
     """After a crash, launch one reconcile-only run and one repayment. Send the job's alerts, silence included.
 
-    It brings the Launchpad's jobs with it. An asset or job of your own needs `runbook`.
+    It brings the Launchpad's jobs with it. An asset or job of your own needs `runbook`. `job` is a wider asset
+    job, with downstream assets, to launch for the repayment.
     """
     binding = Binding.of(target, runbook, resource_key)
     book = binding.book
@@ -35,7 +37,7 @@ def reconcile_sensor(
 
     @dg.sensor(
         name=name or f"{dagster_name(book)}_sensor",
-        jobs=[recovery, *action_jobs(binding)],
+        jobs=[recovery, *filter(None, [job]), *action_jobs(binding)],
         description=f"Recovers {book.name} from a crash, and raises its alerts.",
         minimum_interval_seconds=minimum_interval_seconds,
         default_status=default_status,
@@ -54,7 +56,10 @@ def reconcile_sensor(
                 seen[finding.name] = state
                 keys = [check.asset_key for check in checks if check.name == finding.name]
                 events += [dg.AssetCheckEvaluation(**finding.of(key)) for key in keys]
-        requests = [_request(binding, status.recovery, recovery.name, run_config)] if status.recovery else []
+        requests = []
+        if status.recovery:
+            launched = job if job and status.recovery.action == "repay" else recovery
+            requests.append(_request(binding, status.recovery, launched.name, run_config))
         return dg.SensorResult(
             run_requests=requests,
             skip_reason=None if requests else str(tick),

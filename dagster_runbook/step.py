@@ -26,13 +26,11 @@ from runbook_core import (
     repaid_dates,
     report_of_key,
 )
-from runbook_core.engines import error_text
+from runbook_core.engines import error_text, needs_another_run
 
 T = TypeVar("T")
 Reports = dict[str | None, Report]
 """By partition key."""
-
-MATERIALIZING = ("success", "partial", "not_due")
 
 
 class DagsterExecutionInterruptedError(dg.DagsterError, dg.DagsterExecutionInterruptedError):
@@ -92,13 +90,7 @@ class Step:
             outcome: T | Report = earlier
         else:
             outcome = call(attempt, ledger)
-        # Nothing else would deliver a backfill's date. If the doubt stays, the job suspends itself.
-        while (
-            isinstance(outcome, Report)
-            and outcome.status == "reconcile_only"
-            and attempt.date
-            and not self.launch.recovering
-        ):
+        while needs_another_run(self.book, attempt, outcome):
             self._observe(self._current[0] if self._current else None, outcome)
             outcome = call(attempt, ledger)
         return outcome
@@ -175,7 +167,7 @@ class Step:
         return self.retry(self.text_of(error), self.book.constants.retry_delay.total_seconds())
 
     def _materializes(self, report: Report) -> bool:
-        return report.status in MATERIALIZING and not self.launch.recovering
+        return report.is_good and not self.launch.recovering
 
     def _materialize(self, partition: str | None, metadata: Metadata, description: str | None) -> None:
         if self.asset_key:

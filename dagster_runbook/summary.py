@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 from pydantic import PrivateAttr
 
-from runbook_core import Report, RunbookError, Summary, report_for
+from runbook_core import Report, RunbookError, Summary
 from runbook_core.engines import secret_values
 
 if TYPE_CHECKING:
@@ -42,4 +42,4 @@ class RunSummary(Summary):
                 "The ledger's URL holds a password, so this summary was stored without it. "
                 "Pass it, as in summary.done_ids(runbook.ledger)."
             )
-        return report_for(self, ledger)
+        return super().report(ledger)

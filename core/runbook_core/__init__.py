@@ -27,13 +27,12 @@ if TYPE_CHECKING:
     from runbook_core.ledger.actions import write_off as write_off
     from runbook_core.ledger.database import Ledger as Ledger
     from runbook_core.ledger.engine_runs import latest_engine_keys as latest_engine_keys
+    from runbook_core.ledger.engine_runs import report_of_key as report_of_key
     from runbook_core.ledger.engine_runs import reports_of_engine_run as reports_of_engine_run
     from runbook_core.ledger.engine_runs import unfinished_run as unfinished_run
     from runbook_core.ledger.waits import end_wait as end_wait
     from runbook_core.ledger.waits import waiting_key as waiting_key
     from runbook_core.report.dates import repaid_dates as repaid_dates
-    from runbook_core.report.dates import report_for as report_for
-    from runbook_core.report.dates import report_of_key as report_of_key
     from runbook_core.report.loading import load_report as load_report
     from runbook_core.report.markdown import escaped as escaped
     from runbook_core.report.model import Report as Report
@@ -66,9 +65,9 @@ _HOMES = {
     "contract.target": ["Piece", "Target"],
     "ledger.actions": ["release", "resolve", "resume", "write_off"],
     "ledger.database": ["Ledger"],
-    "ledger.engine_runs": ["latest_engine_keys", "reports_of_engine_run", "unfinished_run"],
+    "ledger.engine_runs": ["report_of_key", "latest_engine_keys", "reports_of_engine_run", "unfinished_run"],
     "ledger.waits": ["end_wait", "waiting_key"],
-    "report.dates": ["repaid_dates", "report_for", "report_of_key"],
+    "report.dates": ["repaid_dates"],
     "report.loading": ["load_report"],
     "report.markdown": ["escaped"],
     "report.model": ["Report"],

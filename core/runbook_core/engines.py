@@ -2,23 +2,28 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeGuard
 
 from runbook_core.contract.constants import Constants
 from runbook_core.contract.dates import parse_when
-from runbook_core.contract.errors import DefinitionError, did_you_mean
+from runbook_core.contract.errors import DefinitionError, LedgerUnavailable, did_you_mean
 from runbook_core.contract.job import Job
 from runbook_core.contract.schedule import Schedule
 from runbook_core.contract.steps import Function, StepOptions
 from runbook_core.contract.text import cut, plain
 from runbook_core.decide.masking import Masker, secret_values
+from runbook_core.run.attempt import Attempt
 from runbook_core.runbook import Runbook
 
+if TYPE_CHECKING:
+    from runbook_core.report.model import Report
+
 __all__ = [
-    "Masker",
+    "LedgerUnavailable",
     "Schedule",
     "cut",
     "error_text",
+    "needs_another_run",
     "parse_when",
     "plain",
     "runbook_around",
@@ -65,6 +70,11 @@ def runbook_around(
         (book.queue if queue else book.items)(items)
     book.output(function, **options)
     return book
+
+
+def needs_another_run(book: Runbook, attempt: Attempt, outcome: object) -> TypeGuard["Report"]:
+    """An irreplaceable run that met a crash has only reconciled. If the doubt stays, the job suspends itself."""
+    return getattr(outcome, "status", None) == "reconcile_only" and attempt.is_irreplaceable(queue=book.job().queue)
 
 
 def error_text(error: BaseException, secrets: Iterable[str]) -> str:

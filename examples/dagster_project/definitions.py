@@ -13,9 +13,10 @@ def invoices(usage_export: RunSummary):
     return dg.MaterializeResult(metadata={"billed": len(usage_export.done_ids()), "waiting": usage_export.owed_ids()})
 
 
+nightly = dg.define_asset_job("nightly")
 defs = dg.Definitions(
     assets=[usage_export, invoices],
     resources={"runbook": RunbookResource(ledger=dg.EnvVar("RUNBOOK_LEDGER")), "crm": Crm()},
-    schedules=[runbook_schedule(usage_export, job=dg.define_asset_job("nightly"))],
-    sensors=[reconcile_sensor(usage_export)],
+    schedules=[runbook_schedule(usage_export, job=nightly)],
+    sensors=[reconcile_sensor(usage_export, job=nightly)],
 )

@@ -122,6 +122,9 @@ class Deployment:
         run = self.call("POST", f"/dags/{dag_id}/dagRuns", **{"logical_date": None, **body})
         return DagRun(self, dag_id, run["dag_run_id"])
 
+    def command(self, *words):
+        subprocess.run([AIRFLOW, *words], env=self._environment, check=True, capture_output=True)
+
     def runs(self, dag_id):
         found = self.call("GET", f"/dags/{dag_id}/dagRuns?order_by=id")["dag_runs"]
         return [DagRun(self, dag_id, run["dag_run_id"]) for run in found]

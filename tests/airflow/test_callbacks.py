@@ -68,3 +68,17 @@ def test_the_watchdog_alerts_once_for_a_job_that_has_gone_silent(bench):
     assert (unrouted.tasks["alert"], unrouted.tries["alert"]) == ("failed", 1)
     assert f"{bench.dag_id}.export: silent" in unrouted.log
     assert "subject=usage" in unrouted.log
+
+
+def test_the_watchdog_also_tells_the_own_routes_of_a_job_that_it_was_given(bench):
+    bench.define("""
+        book = Runbook("usage", schedule="0 2 * * *", alerts=lambda text: stage.note("own", text))
+        book.items(accounts)
+        book.output(stage.upload)
+
+        watchdog = watchdog_dag(dag.dag_id + "_watchdog", runbooks=[book], alerts=lambda text: None)
+        RunbookOperator(task_id="export", runbook=book)
+    """).run()
+    bench.run(f"{bench.dag_id}_watchdog")
+
+    assert any("usage: silent" in alert for alert in bench.stage.noted("own"))

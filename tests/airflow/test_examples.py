@@ -10,6 +10,7 @@ import pytest
 
 from runbook_core import load_report
 from tests.airflow.settings import PROJECT
+from tests.support.manual import python_blocks
 
 EXAMPLES = PROJECT / "examples/airflow_dags"
 BLOCKS = re.findall(r"^```(\w*)\n(.*?)^```", (PROJECT / "docs/airflow.md").read_text(), re.DOTALL | re.MULTILINE)
@@ -84,3 +85,9 @@ def test_januarys_flights_are_delivered_once_or_named_though_most_nights_are_lef
 
     assert night(2, 1).delivered == 0
     assert files() == written
+
+
+def test_the_readmes_dag_delivers(bench):
+    job, _, dag = python_blocks("README.md")
+    bench.use(job.replace('"exports/"', repr(f"{bench.home}/readme")) + dag)
+    assert (bench.run("usage_export").state, len(list(bench.home.glob("readme/*/*.csv")))) == ("success", 400)

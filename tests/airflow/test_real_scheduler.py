@@ -94,6 +94,10 @@ def each_kind_of_dag_run_gets_its_business_date(airflow):
     [backfill] = until(lambda: [run for run in airflow.runs("dated") if "backfill" in run.run_id], "the backfill")
     assert dates(backfill) == [("2026-03-04", "success", True)]
 
+    airflow.command("dags", "trigger", "dated", "--logical-date", "2026-02-10T02:00:00Z", "--run-id", "typed")
+    [typed] = [run for run in airflow.runs("dated") if run.run_id == "typed"]
+    assert dates(typed) == [("2026-02-09", "success", True)]
+
     job.stage.set(count=4)
     backfill.clear()
     until(lambda: len(job.reports(backfill)) == 2, "the cleared run")

@@ -162,3 +162,16 @@ def test_what_airflow_knows_to_be_secret_reaches_no_ledger_or_report(bench, sqli
     for secret in ("plum-orchard", "quince-meadow"):
         assert secret.encode() not in stored
         assert secret not in ran.log
+
+
+def test_an_argument_with_a_secrets_name_reaches_no_report(bench):
+    bench.define("""
+        @task.runbook(items=accounts, idempotent=True, retries=0)
+        def export(item, api_token):
+            if item.id == "2":
+                raise RuntimeError("the CRM refused " + api_token)
+
+        export(api_token="plum" + "-orchard")
+    """).run()
+
+    assert bench.report().failures[0].errors == ["RuntimeError: the CRM refused ***"]

@@ -153,6 +153,24 @@ def test_the_sensor_asks_for_one_reconcile_and_one_repayment_of_a_crash(engine, 
     assert (world.doubled(), deployment.tick().run_requests) == ([], [])
 
 
+def test_the_repayment_can_take_the_downstream_assets_with_it(engine):
+    world, asset = engine.world, runbook_asset(book := engine.job(catch_up=0))
+    sensor = reconcile_sensor(asset, job=dg.define_asset_job("nightly"))
+    definitions = engine.definitions(asset, dg.asset(name="invoices", deps=[asset])(lambda: None), sensors=[sensor])
+    repository = definitions.get_repository_def()
+    world.break_items(4, error=Killed())
+    world.night(book)
+    world.heal()
+
+    for materialized in ([], ["usage", "invoices"]):
+        context = dg.build_sensor_context(
+            instance=engine.instance, repository_def=repository, resources=engine.resources()
+        )
+        (request,) = repository.get_sensor_def(sensor.name).evaluate_tick(context).run_requests
+        events = engine.launch(definitions, request).get_asset_materialization_events()
+        assert [event.asset_key.to_user_string() for event in events] == materialized
+
+
 @pytest.mark.parametrize(
     ("status", "will_retry", "waits", "recovers"),
     [

@@ -136,4 +136,4 @@ def test_without_the_extra_the_error_names_the_install_command():
     script = "import sys; sys.modules['starlette'] = None; from runbook_core.cli import main; main(['serve'])"
     result = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert result.returncode == 2
-    assert "pip install 'runbook-pack[web]'" in result.stderr
+    assert "with its `web` extra" in result.stderr

@@ -8,6 +8,8 @@ from runbook_core.decide.progress import State
 Status = Literal[
     "success", "partial", "failed", "aborted", "overlap", "reconcile_only", "maintenance", "suspended", "not_due"
 ]
+GOOD: frozenset[Status] = frozenset(("success", "partial", "not_due"))
+"""The date is as delivered as it can be, so what is downstream may go on."""
 RED: frozenset[Status] = frozenset(("failed", "aborted", "suspended"))
 
 

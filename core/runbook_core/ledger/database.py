@@ -146,7 +146,7 @@ class Ledger:
             engine = sa.create_engine(self.url, connect_args=arguments, hide_parameters=True)
         except (ImportError, NoSuchModuleError) as error:
             raise LedgerError(
-                f"The ledger at {self} needs a driver ({error}). Install runbook-pack[postgres]."
+                f"The ledger at {self} needs a driver ({error}). Install runbook-pack with its `postgres` extra."
             ) from None
         sa.event.listen(engine, "connect", _sync_each_commit if self.is_sqlite else _prepare_unless_pooled, insert=True)
         return engine

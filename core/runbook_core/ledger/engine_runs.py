@@ -15,6 +15,13 @@ def reports_of_engine_run(job: str, key: str, ledger: LedgerLocation = None) -> 
         return [find_report(tx, jobs.named(tx, job), run.run_id) for run in _with_key(tx, job, key) if run.status]
 
 
+def report_of_key(job: str, key: str, ledger: LedgerLocation = None) -> Report | None:
+    """The report of the latest run with this key, unless that run is unfinished."""
+    with ledger_at(ledger) as found, found.open(create=True).read() as tx:
+        earlier = _with_key(tx, job, key)
+        return find_report(tx, jobs.named(tx, job), earlier[0].run_id) if earlier and earlier[0].status else None
+
+
 def unfinished_run(job: str, key: str, ledger: LedgerLocation = None) -> str | None:
     """The id of the run that the next try with this key would resume."""
     with ledger_at(ledger) as found, found.open().read() as tx:
@@ -28,7 +35,7 @@ def latest_engine_keys(prefix: str, ledger: LedgerLocation = None) -> dict[str, 
     matches = (tables.runs.c.job_id == tables.jobs.c.id, sa.func.substr(key, 1, len(prefix)) == prefix)
     newest = sa.select(key).where(*matches).order_by(tables.runs.c.id.desc()).limit(1).scalar_subquery()
     with ledger_at(ledger) as found, found.open().read() as tx:
-        return {job: latest for job, latest in tx.execute(sa.select(tables.jobs.c.name, newest)) if latest}
+        return {row.name: row.key for row in tx.execute(sa.select(tables.jobs.c.name, newest.label("key"))) if row.key}
 
 
 def _with_key(tx: Transaction, job: str, key: str) -> list[RunRecord]:

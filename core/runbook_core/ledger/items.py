@@ -242,8 +242,13 @@ def matching(tx: Transaction, job_id: int, *conditions: Condition, limit: int | 
 
 
 def page(tx: Transaction, job_id: int, *conditions: Condition, after: Row | None) -> list[Row]:
-    beyond = [sa.tuple_(items.c.label, items.c.item) > after[:2]] if after else []
-    return matching(tx, job_id, *conditions, *beyond, limit=BATCH)
+    """Up to `BATCH` rows. Given one comparison of both columns, SQLite would read each page's date from its start."""
+    if after is None:
+        return matching(tx, job_id, *conditions, limit=BATCH)
+    rows = matching(tx, job_id, on_date(after.label), after_token(after.item), *conditions, limit=BATCH)
+    if len(rows) < BATCH:
+        rows += matching(tx, job_id, items.c.label > after.label, *conditions, limit=BATCH - len(rows))
+    return rows
 
 
 def stream(tx: Transaction, job_id: int, *conditions: Condition) -> Iterator[Row]:

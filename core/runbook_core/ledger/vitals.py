@@ -4,14 +4,13 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from runbook_core.decide.verdict import Status
+from runbook_core.decide.verdict import GOOD, Status
 from runbook_core.ledger import items, periods, runs, tables
 from runbook_core.ledger.database import Transaction
 from runbook_core.ledger.periods import PeriodRecord
 from runbook_core.ledger.runs import RunRecord
 from runbook_core.ledger.tables import IS_OPEN_AND_TROUBLED, IS_OPEN_DEBT
 
-GOOD: tuple[Status, ...] = ("success", "partial", "not_due")
 BAD: tuple[Status, ...] = ("failed", "aborted")
 
 _run = tables.runs.c

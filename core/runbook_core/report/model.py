@@ -10,7 +10,7 @@ from runbook_core.contract.errors import RunbookError
 from runbook_core.contract.keys import unescape_id
 from runbook_core.contract.skips import Skip
 from runbook_core.decide.progress import FailureClass, Reason
-from runbook_core.decide.verdict import RED, Status
+from runbook_core.decide.verdict import GOOD, RED, Status
 
 MAX_LISTED = 1000
 """The most entries in any one list. `Report.omitted` says how many more the ledger has."""
@@ -188,6 +188,11 @@ class Report(Part):
     def ok(self) -> bool:
         """Whether an engine would show it green."""
         return self.status not in RED
+
+    @property
+    def is_good(self) -> bool:
+        """Whether what is downstream may go on. An overlap or a reconcile-only run is green, but not good."""
+        return self.status in GOOD
 
     def total(self, name: str) -> int:
         """The length of a list before it was cut."""

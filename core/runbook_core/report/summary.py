@@ -24,9 +24,9 @@ class Summary(Part):
         return cls.model_validate({name: getattr(report, name) for name in Summary.model_fields})
 
     def report(self, ledger: "LedgerLocation" = None) -> Report:
-        from runbook_core.report.loading import load_report
+        from runbook_core.report.loading import load_report_for_date
 
-        return load_report(self.job, self.run_id, ledger)
+        return load_report_for_date(self.job, self.run_id, self.business_date, ledger)
 
     def done_ids(self, ledger: "LedgerLocation" = None) -> list[str]:
         return self.report(ledger).done_ids()

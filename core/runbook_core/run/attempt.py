@@ -57,6 +57,10 @@ class Attempt:
     progress: Callable[[int, int], None] | None = None
     """Called a few times a second, from another thread, with the items taken up and the size of the plan."""
 
+    def is_irreplaceable(self, *, queue: bool) -> bool:
+        """No other run would do this one's work: it is a backfill, or holds a queue's list from upstream."""
+        return self.mode == "work" and (self.date is not None or (queue and self.items is not None))
+
     def pinned(self) -> "Attempt":
         """With its time fixed and its list made repeatable, so that every pass works on the same."""
         items = self.items if self.items is None or isinstance(self.items, Collection) else list(self.items)

@@ -3,9 +3,9 @@
 import contextvars
 import inspect
 import threading
-from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Mapping
-from concurrent.futures import Future, wait
-from contextlib import asynccontextmanager, contextmanager
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
+from concurrent.futures import CancelledError, Future, InvalidStateError, wait
+from contextlib import asynccontextmanager, contextmanager, suppress
 from functools import partial
 from queue import SimpleQueue
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -71,10 +71,7 @@ class Scope(dict[str, Any]):
             result = self._in_lane(partial(function, **arguments), timed)
         if result is None or type(result) is bool or not hasattr(type(result), "__await__"):
             return result
-        value, stopped = self._wait(self._caller.on_loop(_contained(result)), timed)
-        if stopped:
-            raise stopped
-        return value
+        return self._wait(self._caller.on_loop(result), timed)
 
     def close(self) -> None:
         if self._lane:
@@ -157,14 +154,21 @@ class Caller:
         self._open, self._closers = {}, [entry for entry in self._closers if entry[2]]
         return [(close, closed) for _, close, closed in closings]
 
-    def on_loop(self, coroutine: Coroutine[Any, Any, Any]) -> Future[Any]:
+    def on_loop(self, awaitable: Awaitable[Any]) -> Future[Any]:
         import asyncio
 
         with self._starting_loop:
             if self._loop is None:
                 self._loop = asyncio.new_event_loop()
                 start_thread(partial(_run_loop, self._loop), "runbook-loop")
-        return asyncio.run_coroutine_threadsafe(coroutine, self._loop)
+        loop, future = self._loop, Future[Any]()
+
+        def begin() -> None:
+            task = loop.create_task(_settle(awaitable, future))
+            future.add_done_callback(lambda _: future.cancelled() and loop.call_soon_threadsafe(task.cancel))
+
+        loop.call_soon_threadsafe(begin)
+        return future
 
     def close(self, scope: Scope) -> list[tuple[str, Exception]]:
         """Returns the error of each resource that failed to close."""
@@ -207,12 +211,17 @@ class Caller:
         return value
 
 
-async def _contained(awaitable: Awaitable[Any]) -> tuple[Any, BaseException | None]:
-    """These two would stop the event loop itself, instead of reaching the caller."""
-    try:
-        return await awaitable, None
-    except (SystemExit, KeyboardInterrupt) as stopped:
-        return None, stopped
+async def _settle(awaitable: Awaitable[Any], future: Future[Any]) -> None:
+    """It hands the outcome over by itself, a turn of the loop sooner than `run_coroutine_threadsafe` would."""
+    import asyncio
+
+    with suppress(InvalidStateError):  # The caller has given up on it.
+        try:
+            future.set_result(await awaitable)
+        except asyncio.CancelledError as cancelled:
+            future.set_exception(CancelledError(*cancelled.args))
+        except BaseException as error:  # Even an exit, which would else stop the loop instead of reaching the caller.
+            future.set_exception(error)
 
 
 def _itself(value: Any) -> Any:

@@ -114,9 +114,7 @@ class Context:
 
     @property
     def is_irreplaceable(self) -> bool:
-        """No later run would do this one's work: it is half done, a backfill, or holds a queue's list from upstream."""
-        unique = self.run.backfill or (self.job.queue and self.attempt.items is not None)
-        return self.run.held_lease or (unique and self.attempt.mode == "work")
+        return self.run.held_lease or self.attempt.is_irreplaceable(queue=self.job.queue)
 
     @contextmanager
     def editing_job(self, tx: Transaction) -> Iterator[JobRecord]:

@@ -4,6 +4,7 @@ from functools import partial
 
 from runbook_core.contract.errors import RunbookError
 from runbook_core.decide.start import doubt_about
+from runbook_core.decide.verdict import GOOD
 from runbook_core.ledger import items, leases, periods, runs
 from runbook_core.ledger.database import Transaction
 from runbook_core.ledger.tables import IS_OPEN
@@ -84,4 +85,4 @@ def has_had_its_run(ctx: Context, tx: Transaction) -> bool:
     if ctx.run.backfill or (ctx.job.queue and ctx.job.schedule.cron is None):
         return False
     due_since = max(ctx.job.schedule.last_fire(ctx.at) or ctx.period.end, ctx.period.end)
-    return runs.has_run_since(tx, ctx.record.id, due_since.timestamp(), ("success", "partial", "not_due"))
+    return runs.has_run_since(tx, ctx.record.id, due_since.timestamp(), GOOD)

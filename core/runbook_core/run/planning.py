@@ -1,5 +1,6 @@
 """Drawing up the plan from the ledger and the listings, and storing it before the first write."""
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -197,13 +198,14 @@ def _new_tasks(ctx: Context, label: str, period: Period, listing: Listing) -> li
     """For the listed items that the ledger doesn't have. Uses the listing up."""
 
     def forget_known(tx: Transaction) -> None:
-        if items.matching(tx, ctx.record.id, items.on_date(label), limit=1):
-            for batch in items.batches(list(listing)):
-                known = items.tokens(tx, ctx.record.id, items.on_date(label), items.among(tx, batch))
-                for token in filter(None, known.split("|")):
-                    del listing[token]
+        # A date has about as many rows as its listing. A queue has all that it ever listed.
+        scopes = ([items.among(tx, batch)] for batch in items.batches(list(listing))) if ctx.job.queue else [[]]
+        for scope in scopes:
+            for token in re.finditer("[^|]+", items.tokens(tx, ctx.record.id, items.on_date(label), *scope)):
+                listing.pop(token[0], None)
 
-    ctx.read(forget_known)
+    if listing:
+        ctx.read(forget_known)
     return list(map(Task, listing, listing.values(), repeat(Due.of(label, period))))
 
 

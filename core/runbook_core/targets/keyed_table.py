@@ -64,7 +64,7 @@ class KeyedTable:
         try:
             return sa.create_engine(url, hide_parameters=True, pool_recycle=_RECYCLE_SECONDS)
         except (ImportError, NoSuchModuleError) as error:
-            hint = " Install runbook-pack[postgres]." if url.drivername == "postgresql+psycopg" else ""
+            hint = " Install runbook-pack with its `postgres` extra." if url.drivername == "postgresql+psycopg" else ""
             raise DefinitionError(f"There is no driver for {url.drivername}:// URLs ({error}).{hint}") from error
 
     def stored_keys(self, pieces: Sequence[Piece]) -> list[str]:

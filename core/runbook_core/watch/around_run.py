@@ -9,8 +9,8 @@ from typing import TypeVar
 from runbook_core.contract.errors import LedgerError, RunbookError
 from runbook_core.contract.job import Job
 from runbook_core.contract.text import plain
+from runbook_core.decide.verdict import GOOD
 from runbook_core.ledger.database import Ledger
-from runbook_core.ledger.vitals import GOOD
 from runbook_core.report.model import Report
 from runbook_core.run.attempt import Attempt
 from runbook_core.watch.background import in_background

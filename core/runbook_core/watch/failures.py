@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
+from runbook_core.decide.verdict import GOOD
 from runbook_core.ledger.jobs import JobRecord
 from runbook_core.ledger.runs import RunRecord
-from runbook_core.ledger.vitals import GOOD
 from runbook_core.report.fixes import rerun
 from runbook_core.watch.problem import Problem
 from runbook_core.watch.wording import when

@@ -15,6 +15,6 @@ except ModuleNotFoundError as error:
         "uvicorn",
     ):
         raise
-    raise RunbookError(f"The page needs {error.name}. Install it with: pip install 'runbook-pack[web]'") from None
+    raise RunbookError(f"The page needs {error.name}. Install runbook-pack with its `web` extra.") from None
 
 __all__ = ["LOOPBACK", "Server", "create_app", "report_page"]
