@@ -77,7 +77,7 @@ class PassOperator(BaseOperator):
             attempt = self._attempt(assignment, context)
             with assignment.ledger.find() as ledger, self._stoppable():
                 outcome = one_pass(attempt, ledger)
-                while needs_another_run(assignment.runbook, attempt, outcome):
+                while needs_another_run(outcome, assignment.runbook, attempt):
                     log_report(outcome)
                     outcome = one_pass(attempt, ledger)
         except (TaskKilled, AirflowTaskTimeout) as stop:

@@ -90,7 +90,7 @@ class Step:
             outcome: T | Report = earlier
         else:
             outcome = call(attempt, ledger)
-        while needs_another_run(self.book, attempt, outcome):
+        while needs_another_run(outcome, self.book, attempt):
             self._observe(self._current[0] if self._current else None, outcome)
             outcome = call(attempt, ledger)
         return outcome

@@ -72,7 +72,7 @@ def runbook_around(
     return book
 
 
-def needs_another_run(book: Runbook, attempt: Attempt, outcome: object) -> TypeGuard["Report"]:
+def needs_another_run(outcome: object, book: Runbook, attempt: Attempt) -> TypeGuard["Report"]:
     """An irreplaceable run that met a crash has only reconciled. If the doubt stays, the job suspends itself."""
     return getattr(outcome, "status", None) == "reconcile_only" and attempt.is_irreplaceable(queue=book.job().queue)
 
