@@ -98,3 +98,8 @@ def test_the_documents_changelog_has_the_recorded_diffs(desk):
     desk.night(0)
     changelog = desk.json("doc", desk.file)["sections"][-1]["markdown"]
     assert re.search(r"Version 2.*A budget.*constant budget: unset -> 50.*Version 1.*First", changelog, re.DOTALL)
+
+
+def test_a_first_version_needs_no_changelog(desk):
+    desk.define()
+    assert "usage v1: sound" in runbook("check", desk.file).stdout

@@ -15,7 +15,7 @@ _MOST_WORDS_IN_A_DATE = 5
 def changelog_faults(changelog: Mapping[int, str], version: int, today: date) -> list[str]:
     """`today` goes into the examples."""
     faults = []
-    if version not in changelog:
+    if version > 1 and version not in changelog:  # A first version has changed nothing.
         faults.append(f'The changelog has no entry for version {version}. Add changelog={{{version}: "{today}: ..."}}.')
     for number, entry in sorted(changelog.items()):
         if number > version:
