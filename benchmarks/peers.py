@@ -6,6 +6,9 @@ from contextlib import closing
 from statistics import median
 from typing import Any
 
+import psutil
+import psycopg
+
 from benchmarks.common import account, databases, in_new_process, no_op_job, show, warm_up
 
 ROUNDS = 3
@@ -48,6 +51,22 @@ def our_rate(url: str, count: int, checked: bool) -> float:
     return report.counts.done / (time.perf_counter() - started)
 
 
+def server_microseconds(url: str, count: int, checked: bool) -> float:
+    """The processor time that PostgreSQL spends on an item, which bounds what one ledger can serve."""
+    with psycopg.connect(url, autocommit=True) as connection:
+        [(pid_file,)] = connection.execute("SELECT pg_read_file('postmaster.pid')")
+    server = psutil.Process(int(pid_file.split()[0]))
+
+    def spent() -> float:
+        time.sleep(1)  # The time of a connection's process is counted once it has ended.
+        return sum(server.cpu_times()[:4]) + sum(sum(child.cpu_times()[:2]) for child in server.children())
+
+    warm_up(url)
+    before = spent()
+    no_op_job(count, checked=checked).run(ledger=url)
+    return (spent() - before) / count * 1e6
+
+
 def measure() -> dict[str, Any]:
     """Medians of rounds in which the three take turns, each in a new process and a new database."""
     results = {}
@@ -67,6 +86,10 @@ def measure() -> dict[str, Any]:
                 "checked": f"{checked:,.0f}/s, {checked / dbos:.1f}x",
                 "a commit each": f"{committed:,.0f}/s, {committed / dbos:.1f}x",
             }
+        results["PostgreSQL's processor time for an item"] = {
+            "checked": f"{server_microseconds(kinds['PostgreSQL'](), CHECKED_ITEMS, True):.0f} µs",
+            "a commit each": f"{server_microseconds(kinds['PostgreSQL'](), COMMITTED_ITEMS, False):.0f} µs",
+        }
     return results
 
 
