@@ -215,3 +215,22 @@ def test_a_check_whose_answer_would_be_misread_is_refused(world, check, message)
     report = world.night(world.job(output=check))
     assert (report.status, report.counts.done, world.calls) == ("aborted", 0, [])
     assert message in report.cause
+
+
+def test_a_coroutine_that_something_cancels_has_failed_and_one_that_times_out_is_cancelled(world):
+    book, cancelled = Runbook("usage", item_timeout=0.5, attempts=1), threading.Event()
+    book.items(lambda: [1, 2, 3])
+
+    @book.output(idempotent=True)
+    async def export(item):
+        if item.id == "1":
+            raise asyncio.CancelledError
+        if item.id == "3":
+            assert await asyncio.to_thread(cancelled.wait, 30)
+            return
+        try:
+            await asyncio.sleep(30)
+        finally:
+            cancelled.set()
+
+    assert world.run(book).owed_ids() == ["1", "2"]

@@ -1,26 +1,19 @@
-"""Calling users' functions: arguments by name, resources, one event loop, and time-outs."""
+"""Calling users' functions: arguments by name, resources, and time-outs."""
 
-import contextvars
 import inspect
 import threading
-from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
-from concurrent.futures import CancelledError, Future, InvalidStateError, wait
-from contextlib import asynccontextmanager, contextmanager, suppress
+from collections.abc import AsyncIterator, Callable, Mapping
+from concurrent.futures import Future, wait
+from contextlib import asynccontextmanager, contextmanager
 from functools import partial
 from queue import SimpleQueue
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from runbook_core.contract.job import Job
 from runbook_core.contract.steps import Call, Function
-
-if TYPE_CHECKING:
-    import asyncio
+from runbook_core.run.threads import EventLoop, ItemTimeout, start_thread
 
 NO_ARGUMENTS: Mapping[str, Any] = {}
-
-
-class ItemTimeout(Exception):
-    """A call outlived `item_timeout`, and was abandoned."""
 
 
 class Bound(NamedTuple):
@@ -29,13 +22,6 @@ class Bound(NamedTuple):
     name: str
     function: Function
     wants: tuple[tuple[str, str], ...]
-
-
-def start_thread(target: Callable[[], object], name: str) -> threading.Thread:
-    """A daemon, so that a call that hangs can't keep the process alive."""
-    thread = threading.Thread(target=contextvars.copy_context().run, args=[target], name=name, daemon=True)
-    thread.start()
-    return thread
 
 
 def is_refusal(answer: object) -> bool:
@@ -71,7 +57,7 @@ class Scope(dict[str, Any]):
             result = self._in_lane(partial(function, **arguments), timed)
         if result is None or type(result) is bool or not hasattr(type(result), "__await__"):
             return result
-        return self._wait(self._caller.on_loop(result), timed)
+        return self._caller.loop.wait_for(result, self._timeout if timed else None)
 
     def close(self) -> None:
         if self._lane:
@@ -97,7 +83,7 @@ class Scope(dict[str, Any]):
     def _wait(self, future: Future[Any], timed: bool) -> Any:
         try:
             if timed and self._timeout is not None and not wait([future], self._timeout).done:
-                raise ItemTimeout(f"The call took more than {self._timeout:g} s, and was abandoned.")
+                raise ItemTimeout.after(self._timeout)
             return future.result()
         finally:
             future.cancel()
@@ -123,8 +109,7 @@ class Caller:
         self._closers: list[tuple[str, Function, bool]] = []
         self._abandoned: list[tuple[str, Future[Any]]] = []
         self._opening = threading.RLock()
-        self._loop: asyncio.AbstractEventLoop | None = None
-        self._starting_loop = threading.Lock()
+        self.loop = EventLoop()
 
     def bind(self, call: Call) -> Bound:
         wants = call.arguments(self._names)
@@ -154,22 +139,6 @@ class Caller:
         self._open, self._closers = {}, [entry for entry in self._closers if entry[2]]
         return [(close, closed) for _, close, closed in closings]
 
-    def on_loop(self, awaitable: Awaitable[Any]) -> Future[Any]:
-        import asyncio
-
-        with self._starting_loop:
-            if self._loop is None:
-                self._loop = asyncio.new_event_loop()
-                start_thread(partial(_run_loop, self._loop), "runbook-loop")
-        loop, future = self._loop, Future[Any]()
-
-        def begin() -> None:
-            task = loop.create_task(_settle(awaitable, future))
-            future.add_done_callback(lambda _: future.cancelled() and loop.call_soon_threadsafe(task.cancel))
-
-        loop.call_soon_threadsafe(begin)
-        return future
-
     def close(self, scope: Scope) -> list[tuple[str, Exception]]:
         """Returns the error of each resource that failed to close."""
         failed = []
@@ -189,9 +158,7 @@ class Caller:
         self._abandoned.clear()
         self._open.clear()
         scope.close()
-        if self._loop:
-            self._loop.call_soon_threadsafe(self._loop.stop)
-        self._loop = None
+        self.loop.stop()
         return failed
 
     def _enter(self, name: str, scope: Scope) -> Any:
@@ -211,28 +178,8 @@ class Caller:
         return value
 
 
-async def _settle(awaitable: Awaitable[Any], future: Future[Any]) -> None:
-    """It hands the outcome over by itself, a turn of the loop sooner than `run_coroutine_threadsafe` would."""
-    import asyncio
-
-    with suppress(InvalidStateError):  # The caller has given up on it.
-        try:
-            future.set_result(await awaitable)
-        except asyncio.CancelledError as cancelled:
-            future.set_exception(CancelledError(*cancelled.args))
-        except BaseException as error:  # Even an exit, which would else stop the loop instead of reaching the caller.
-            future.set_exception(error)
-
-
 def _itself(value: Any) -> Any:
     return value
-
-
-def _run_loop(loop: "asyncio.AbstractEventLoop") -> None:
-    import asyncio
-
-    with asyncio.Runner(loop_factory=lambda: loop) as runner:
-        runner.get_loop().run_forever()
 
 
 async def gathered(source: AsyncIterator[Any], limit: int | None = None) -> list[Any]:

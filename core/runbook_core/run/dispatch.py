@@ -11,10 +11,11 @@ from typing import Any
 
 from runbook_core.decide.selection import Task
 from runbook_core.run.asking import Answers, ReadyStep, ask_ahead, by_date
-from runbook_core.run.calls import Scope, start_thread
+from runbook_core.run.calls import Scope
 from runbook_core.run.context import Context
 from runbook_core.run.incidents import Incident
 from runbook_core.run.judge import Judge
+from runbook_core.run.threads import start_thread
 
 LOOK_AHEAD = 1000
 """Items that the target is asked about at once."""

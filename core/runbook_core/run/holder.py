@@ -11,7 +11,7 @@ from runbook_core.contract.errors import LedgerError, LedgerUnavailable
 from runbook_core.ledger import events, items, leases
 from runbook_core.ledger.database import Ledger, Transaction
 from runbook_core.ledger.leases import LeaseRecord
-from runbook_core.run.calls import start_thread
+from runbook_core.run.threads import start_thread
 
 T = TypeVar("T")
 

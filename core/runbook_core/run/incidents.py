@@ -11,8 +11,9 @@ from runbook_core.decide.selection import Task
 from runbook_core.decide.skips import Refusal, judge_claim
 from runbook_core.decide.symptoms import Symptom, read_error
 from runbook_core.ledger.events import Event
-from runbook_core.run.calls import ItemTimeout, Scope
+from runbook_core.run.calls import Scope
 from runbook_core.run.context import Context
+from runbook_core.run.threads import ItemTimeout
 
 MAX_ERRORS_KEPT = 10
 

@@ -18,7 +18,7 @@ from runbook_core.ledger.events import Event
 from runbook_core.ledger.items import Change
 from runbook_core.ledger.tables import IS_OPEN
 from runbook_core.run.asking import ABSENT, ReadyStep, by_date
-from runbook_core.run.calls import Bound, ItemTimeout, Scope, gathered, is_refusal
+from runbook_core.run.calls import Bound, Scope, gathered, is_refusal
 from runbook_core.run.context import Context
 from runbook_core.run.dispatch import LOOK_AHEAD, Dispatcher, Doing, Halt
 from runbook_core.run.finish import Ending
@@ -28,6 +28,7 @@ from runbook_core.run.judge import Judge
 from runbook_core.run.pacing import Pacer
 from runbook_core.run.planning import change_of
 from runbook_core.run.results import PartlyKnown, is_incomplete, storable
+from runbook_core.run.threads import ItemTimeout
 
 _NOT_PRODUCED = "The step returned, but the target doesn't have its output."
 
