@@ -39,28 +39,19 @@ class Rival:
 
 def admit(ctx: Context) -> Rival | None:
     """Take the lease and set `ctx.holder`, or return who has it."""
-    constants, clock = ctx.constants, ctx.clock
-    # Looking first spares a loser the wait for a busy holder's locks.
-    rival = ctx.read(partial(rival_of, ctx)) or _compete(ctx)
-    waited_for, since, patient = None, 0.0, False
+    if (rival := _try_for_lease(ctx)) is None:
+        return None
+    patient = _waits_its_turn(ctx, rival)
+    limit = (ctx.constants.turn_wait if patient else ctx.constants.lease_wait).total_seconds()
+    waited_for, since = None, ctx.clock.monotonic()
     while rival:
-        if waited_for is None:
-            lost_last_time = ctx.read(lambda tx: any(run.status == "overlap" for run in runs.latest(tx, ctx.record.id)))
-            patient = must_wait_turn(
-                irreplaceable=ctx.is_irreplaceable,
-                holder_has_other_work=rival.has_other_work,
-                lost_last_time=lost_last_time,
-            )
-            patient = patient and ctx.attempt.mode != "recover"
-        if waited_for is None or (patient and rival.run_id != waited_for):
-            waited_for, since = rival.run_id, clock.monotonic()
-            if patient:
-                ctx.say(f"waiting for run {rival.run_id} to release the lease")
-        waited = clock.monotonic() - since
-        if waited >= (constants.turn_wait if patient else constants.lease_wait).total_seconds():
+        if patient and rival.run_id != waited_for:
+            waited_for, since = rival.run_id, ctx.clock.monotonic()
+            ctx.say(f"waiting for run {rival.run_id} to release the lease")
+        if (waited := ctx.clock.monotonic() - since) >= limit:
             return rival
         nap(ctx, (TURN_POLL_SECONDS if waited > 10 else POLL_SECONDS) * random.uniform(0.5, 1))
-        rival = ctx.read(partial(rival_of, ctx)) or _compete(ctx)
+        rival = _try_for_lease(ctx)
     return None
 
 
@@ -128,6 +119,18 @@ def rival_of(ctx: Context, tx: Transaction) -> Rival | None:
             holder = runs.find(tx, lease.run_id)
             return Rival(lease.run_id, lease.job_id != ctx.record.id or bool(holder and holder.backfill))
     return None
+
+
+def _waits_its_turn(ctx: Context, rival: Rival) -> bool:
+    lost_last_time = ctx.read(lambda tx: any(run.status == "overlap" for run in runs.latest(tx, ctx.record.id)))
+    return ctx.attempt.mode != "recover" and must_wait_turn(
+        irreplaceable=ctx.is_irreplaceable, holder_has_other_work=rival.has_other_work, lost_last_time=lost_last_time
+    )
+
+
+def _try_for_lease(ctx: Context) -> Rival | None:
+    """Looking first spares a loser the wait for a busy holder's locks."""
+    return ctx.read(partial(rival_of, ctx)) or _compete(ctx)
 
 
 def _compete(ctx: Context) -> Rival | None:

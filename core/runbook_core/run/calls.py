@@ -72,21 +72,15 @@ class Scope(dict[str, Any]):
         future: Future[Any] = Future()
         self._lane.put((call, future))
         try:
-            return self._wait(future, timed)
-        finally:
-            if future.cancelled() or not future.done():
-                # They close on their own thread, once the call lets go of them. That may be their commit.
-                for closing in self._caller.abandon_resources():
-                    self._lane.put(closing)
-                self.close()
-
-    def _wait(self, future: Future[Any], timed: bool) -> Any:
-        try:
             if timed and self._timeout is not None and not wait([future], self._timeout).done:
                 raise ItemTimeout.after(self._timeout)
             return future.result()
         finally:
-            future.cancel()
+            if future.cancel() or not future.done():
+                # They close on their own thread, once the call lets go of them. That may be their commit.
+                for closing in self._caller.abandon_resources():
+                    self._lane.put(closing)
+                self.close()
 
 
 def _serve(lane: SimpleQueue[tuple[Callable[[], Any], Future[Any]] | None]) -> None:
