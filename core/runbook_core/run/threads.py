@@ -5,11 +5,13 @@ import threading
 from collections import deque
 from collections.abc import Awaitable, Callable
 from concurrent.futures import CancelledError
-from functools import partial
 from typing import TYPE_CHECKING, Any, Self
 
 if TYPE_CHECKING:
     import asyncio
+
+HANDOVER_SECONDS = 0.005
+"""The longest that the loop waits for a worker to wake."""
 
 
 class ItemTimeout(Exception):
@@ -30,47 +32,98 @@ def start_thread(target: Callable[[], object], name: str) -> threading.Thread:
 class _Errand:
     """One awaitable and its outcome. With `run_coroutine_threadsafe`, 64 workers lose a tenth of their rate."""
 
-    task: "asyncio.Task[None]"
+    task: "asyncio.Task[None] | None" = None
     value: Any = None
     error: BaseException | None = None
 
     def __init__(self, awaitable: Awaitable[Any]) -> None:
-        self.awaitable, self.context, self.pending = awaitable, contextvars.copy_context(), threading.Lock()
+        self.awaitable, self.context = awaitable, contextvars.copy_context()
+        self.pending, self.awaited = threading.Lock(), threading.Lock()
         self.pending.acquire()
+        self.awaited.acquire()
 
-    async def run(self) -> None:
+
+class _Exchange:
+    """A running loop, with the errands on their way to it and back."""
+
+    def __init__(self) -> None:
+        import asyncio
+
+        self._runner = asyncio.Runner(loop_factory=asyncio.new_event_loop)
+        self._loop = self._runner.get_loop()
+        self._handed_in: deque[_Errand] = deque()
+        self._finished: deque[_Errand] = deque()
+        self._turn_is_due = False
+        start_thread(self._run_until_stopped, "runbook-loop")
+
+    def hand_in(self, errand: _Errand) -> None:
+        self._handed_in.append(errand)
+        self._ask_for_turn(self._loop.call_soon_threadsafe)
+
+    def cancel(self, errand: _Errand) -> None:
+        if not self._loop.is_closed():
+            self._loop.call_soon_threadsafe(self._cancel, errand)
+
+    def stop(self) -> None:
+        self._loop.call_soon_threadsafe(self._loop.stop)
+
+    def _ask_for_turn(self, schedule: Callable[[Callable[[], None]], object]) -> None:
+        """Waking the loop costs a system call on each side, so all who come before its turn share one."""
+        if not self._turn_is_due:
+            self._turn_is_due = True
+            schedule(self._turn)
+
+    def _turn(self) -> None:
+        """Wake one worker, and let it have the GIL. Woken together, they would queue for it round after round."""
+        self._turn_is_due = False
+        self._begin_errands()
+        if self._finished:
+            self._ask_for_turn(self._loop.call_soon)
+            (errand := self._finished.popleft()).pending.release()
+            errand.awaited.acquire(timeout=HANDOVER_SECONDS)
+
+    def _begin_errands(self) -> None:
+        while self._handed_in:
+            errand = self._handed_in.popleft()
+            errand.task = self._loop.create_task(self._run(errand), context=errand.context)
+
+    async def _run(self, errand: _Errand) -> None:
         try:
-            self.value = await self.awaitable
+            errand.value = await errand.awaitable
         except BaseException as error:  # Even an exit, which would else stop the loop instead of reaching the worker.
-            self.error = error
-        self.pending.release()
+            errand.error = error
+        self._finished.append(errand)
+        self._ask_for_turn(self._loop.call_soon)
 
-    def cancel(self) -> None:
-        self.task.cancel()
+    def _cancel(self, errand: _Errand) -> None:
+        self._begin_errands()
+        assert errand.task
+        errand.task.cancel()
+
+    def _run_until_stopped(self) -> None:
+        with self._runner:
+            self._loop.run_forever()
+        while self._finished:
+            self._finished.popleft().pending.release()
 
 
 class EventLoop:
     """It starts with the first awaitable, since most jobs have none and asyncio is slow to import."""
 
     def __init__(self) -> None:
-        self._loop: asyncio.AbstractEventLoop | None = None
+        self._exchange: _Exchange | None = None
         self._starting = threading.Lock()
-        self._inbox: deque[_Errand] = deque()
-        self._waking = False
 
     def wait_for(self, awaitable: Awaitable[Any], timeout: float | None) -> Any:
-        loop, finished = self._loop or self._start(), False
-        self._inbox.append(errand := _Errand(awaitable))
-        # Waking the loop costs a system call on each side, so those that come before it has woken share one.
-        if not self._waking:
-            self._waking = True
-            loop.call_soon_threadsafe(self._begin_errands, loop)
+        exchange, finished = self._exchange or self._start(), False
+        exchange.hand_in(errand := _Errand(awaitable))
         try:
             if not (finished := errand.pending.acquire(timeout=timeout or -1)):
                 raise ItemTimeout.after(timeout or 0)
         finally:
-            if not finished and not loop.is_closed():
-                loop.call_soon_threadsafe(errand.cancel)
+            errand.awaited.release()
+            if not finished:
+                exchange.cancel(errand)
         if errand.error is None:
             return errand.value
         import asyncio
@@ -79,28 +132,11 @@ class EventLoop:
         raise CancelledError(*errand.error.args) if isinstance(errand.error, asyncio.CancelledError) else errand.error
 
     def stop(self) -> None:
-        if self._loop:
-            self._loop.call_soon_threadsafe(self._loop.stop)
-        self._loop, self._waking = None, False
+        if self._exchange:
+            self._exchange.stop()
+        self._exchange = None
 
-    def _start(self) -> "asyncio.AbstractEventLoop":
-        import asyncio
-
+    def _start(self) -> _Exchange:
         with self._starting:
-            if self._loop is None:
-                self._loop = asyncio.new_event_loop()
-                start_thread(partial(_run_until_stopped, self._loop), "runbook-loop")
-            return self._loop
-
-    def _begin_errands(self, loop: "asyncio.AbstractEventLoop") -> None:
-        self._waking = False
-        while self._inbox:
-            errand = self._inbox.popleft()
-            errand.task = loop.create_task(errand.run(), context=errand.context)
-
-
-def _run_until_stopped(loop: "asyncio.AbstractEventLoop") -> None:
-    import asyncio
-
-    with asyncio.Runner(loop_factory=lambda: loop) as runner:
-        runner.get_loop().run_forever()
+            self._exchange = self._exchange or _Exchange()
+            return self._exchange
