@@ -5,7 +5,7 @@ from datetime import timedelta
 
 from runbook_core import Ledger
 from runbook_core.contract.keys import UNDATED
-from runbook_core.decide.progress import COMPLETE, Pending, Standing, State, Trouble, encode
+from runbook_core.decide.progress import Pending, Standing, State, Trouble, encode
 from runbook_core.ledger import items, jobs, periods, runs, tallies
 from runbook_core.report.build import own_rows
 from runbook_core.run.finish import file_report
@@ -40,11 +40,10 @@ def write_history(url, nights, size, *, half_owed=False, queue=False):
             run.memory.labels, run.evidence = [label], "ConnectionError: the warehouse is down"
             stamp = items.Stamp(job.id, run.run_id, now, night)
             periods.add(tx, job.id, run.run_id, [period])
-            items.save_alike(
-                tx, stamp, label, COMPLETE, dict.fromkeys(done, encode({"export": None, "write_back": None}, None))
-            )
+            detail = encode({"export": None, "write_back": None}, None)
+            items.save(tx, stamp, [(label, token, detail) for token in done])
             if owed:
-                items.save_alike(tx, stamp, label, OWED, dict.fromkeys(owed, ""))
+                items.save_blank(tx, stamp, label, OWED, owed, new=True)
                 items.save(tx, stamp, [items.Change.of(job.shape, label, owed[-1], {}, QUARANTINED)])
             run.counts = tallies.five_counts(items.count_states(tx, job.id, *own_rows(job, run)))
             run.status, run.finished_at, run.debt = "partial" if owed else "success", now, night * len(owed)

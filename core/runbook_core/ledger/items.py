@@ -9,10 +9,11 @@ from itertools import islice
 from typing import Any, NamedTuple, TypeVar
 
 import sqlalchemy as sa
+from pydantic_core import to_json
 
 from runbook_core.contract.keys import UNDATED
 from runbook_core.contract.shape import Shape
-from runbook_core.decide.progress import Pending, Reason, Results, Standing, State, Troubles, encode, standing
+from runbook_core.decide.progress import COMPLETE, Pending, Reason, Results, Standing, State, Troubles, encode, standing
 from runbook_core.ledger.database import Transaction
 from runbook_core.ledger.leases import Fence
 from runbook_core.ledger.tables import IS_OPEN, IS_UNDATED, items, periods, runs
@@ -77,6 +78,11 @@ class Change(NamedTuple):
         return self
 
 
+Completion = tuple[str, str, str]
+"""The label, token and detail of a row that has all its pieces. The garbage collector stops tracking a plain tuple of
+text, whereas buffered `Change`s would have it walk the whole plan again and again, for a third of a run's time."""
+
+
 def batches(values: Iterable[T], size: int = BATCH) -> Iterator[list[T]]:
     remaining = iter(values)
     while batch := list(islice(remaining, size)):
@@ -92,23 +98,35 @@ class Group(NamedTuple):
     details: Mapping[str, str]
 
 
-def save(tx: Transaction, stamp: Stamp, changes: Iterable[Change], fence: Fence | None = None) -> bool:
-    """Write rows in as few statements as their standings allow. The last change of a row wins.
+def save(tx: Transaction, stamp: Stamp, changes: Iterable[Change | Completion], fence: Fence | None = None) -> bool:
+    """Write rows in as few statements as their standings allow. A row's completion wins, or else its last change.
 
     With a `fence` each statement checks the lease for itself, and False means that it was not held.
     """
-    alike: defaultdict[tuple[str, Standing, bool], dict[str, str]] = defaultdict(dict)
-    for label, token, stands, detail, failed_now in {change[:2]: change for change in changes}.values():
-        alike[label, stands, failed_now][token] = detail
+    completed: defaultdict[str, dict[str, str]] = defaultdict(dict)
+    latest: dict[tuple[str, str], Change] = {}
+    for change in changes:
+        if isinstance(change, Change):
+            latest[change[:2]] = change
+        else:
+            completed[change[0]][change[1]] = change[2]
+    alike = {(label, COMPLETE, False): details for label, details in completed.items()}
+    for label, token, stands, detail, failed_now in latest.values():
+        if token not in completed[label]:
+            alike.setdefault((label, stands, failed_now), {})[token] = detail
     groups = (Group(*shared, details) for shared, details in alike.items())
     return all(_save_groups(tx, stamp, batch, fence) for batch in batches(groups, _GROUPS_AT_ONCE))
 
 
-def save_alike(tx: Transaction, stamp: Stamp, label: str, stands: Standing, details: Mapping[str, str]) -> None:
-    _save_groups(tx, stamp, [Group(label, stands, False, details)], None)
+def save_blank(tx: Transaction, stamp: Stamp, label: str, stands: Standing, tokens: Iterable[str], new: bool) -> None:
+    """Rows with no detail. Taking them in the key's order, and knowing that they are `new`, each save a third."""
+    for batch in batches(sorted(tokens)):
+        _save_groups(tx, stamp, [Group(label, stands, False, dict.fromkeys(batch, ""))], None, new)
 
 
-def _save_groups(tx: Transaction, stamp: Stamp, groups: Sequence[Group], fence: Fence | None) -> bool:
+def _save_groups(
+    tx: Transaction, stamp: Stamp, groups: Sequence[Group], fence: Fence | None, new: bool = False
+) -> bool:
     values: dict[str, Any] = {"job_id": stamp.job_id, "run_id": stamp.run_id or "", "shard": stamp.shard}
     for names, (label, stands, failed_now, details) in zip(_GROUP_PARAMETERS, groups, strict=False):
         done_at = stamp.now if stands.state == State.DONE else None
@@ -124,8 +142,9 @@ def _save_groups(tx: Transaction, stamp: Stamp, groups: Sequence[Group], fence: 
             *debt,
             failed_period,
         )
-        values.update(zip(names, (*own, json.dumps(details)), strict=True))
-    statement = _upsert(tx.ledger.is_sqlite, len(groups), fence and fence.condition)
+        # `json.dumps` would make a tuple for each row, and so set the garbage collector off.
+        values.update(zip(names, (*own, to_json(details).decode()), strict=True))
+    statement = _upsert(tx.ledger.is_sqlite, len(groups), fence and fence.condition, new)
     return tx.execute(statement, {**values, **fence.values} if fence else values).rowcount > 0
 
 
@@ -135,7 +154,7 @@ def pairs_of(parameter: str, is_sqlite: bool) -> str:
 
 
 @cache
-def _upsert(is_sqlite: bool, groups: int, condition: str | None) -> sa.TextClause:
+def _upsert(is_sqlite: bool, groups: int, condition: str | None, new: bool) -> sa.TextClause:
     def typed(column: str, parameter: str) -> str:
         """In a UNION, PostgreSQL doesn't take a parameter's type from the column."""
         return (
@@ -159,11 +178,12 @@ def _upsert(is_sqlite: bool, groups: int, condition: str | None) -> sa.TextClaus
         **{name: f"coalesce(excluded.{name}, old.{name})" for name in ("failed_period", "shard")},
         "done_at": "CASE WHEN excluded.done_at IS NOT NULL THEN coalesce(old.done_at, excluded.done_at) END",
     }
-    return sa.text(
+    insert = (
         f"INSERT INTO {items.name} AS old (item, detail, {', '.join(columns)}) "
-        f"SELECT * FROM ({' UNION ALL '.join(selects)}) AS changed WHERE {condition or 'true'} "
-        f"ON CONFLICT (job_id, label, item) DO UPDATE SET {', '.join(f'{k} = {v}' for k, v in updates.items())}"
+        f"SELECT * FROM ({' UNION ALL '.join(selects)}) AS changed WHERE {condition or 'true'}"
     )
+    changes = ", ".join(f"{column} = {value}" for column, value in updates.items())
+    return sa.text(insert if new else f"{insert} ON CONFLICT (job_id, label, item) DO UPDATE SET {changes}")
 
 
 def on_date(label: str) -> Condition:

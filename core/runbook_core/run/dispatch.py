@@ -60,7 +60,9 @@ class Dispatcher(ABC):
         self._holder = ctx.holder
         self._halted = False
         self._tasks: list[Task | None] = []
-        self._next = 0
+        self._next = self._asked_until = 0
+        self._answers: dict[str, Answers] = {}
+        """By label, for the tasks before `_asked_until`."""
         self._taking = threading.Lock()
 
     @abstractmethod
@@ -72,7 +74,7 @@ class Dispatcher(ABC):
 
     def run(self, tasks: list[Any], workers: int) -> None:
         """Empties `tasks` as it goes, so that a finished task takes no memory."""
-        self._tasks, self._next = tasks, 0
+        self._tasks, self._next, self._asked_until = tasks, 0, 0
         judge, scope = self.judge, self.ctx.scope
         while not judge.abort:
             self._round(min(workers, len(tasks) - self._next + len(self.ready)))
@@ -143,32 +145,35 @@ class Dispatcher(ABC):
             tasks = self._tasks
             while self._next < len(tasks) and (self.deadline == math.inf or self.monotonic() <= self.deadline):
                 position = self._next
-                if (task := tasks[position]) is not None and task.doing is None:
+                if position >= self._asked_until:
                     self._look_ahead(position, scope)
                 self._next += 1
-                if task is not None:
+                if (task := tasks[position]) is not None:
                     return self._begin(position, task)
             return None
 
     def _begin(self, position: int, task: Task) -> Task:
         self._tasks[position] = None
         self.taken += 1
+        if task.doing is None:
+            task.doing = Doing(self._answers.get(task.due.label) if position < self._asked_until else None)
         task.doing.failures_before = self.judge.failures
         return task
 
     def _look_ahead(self, first: int, scope: Scope) -> None:
-        upcoming = (task for task in self._tasks[first : first + LOOK_AHEAD] if task is not None and task.doing is None)
-        for tasks in by_date(upcoming):
-            answers = ask_ahead(self.steps, tasks, scope, verified_too=self.asks_about_verified)
-            for task in tasks:
-                task.doing = Doing(answers)
+        if any(step.in_bulk for step in self.steps):
+            upcoming = (task for task in self._tasks[first : first + LOOK_AHEAD] if task and task.doing is None)
+            self._answers = {
+                tasks[0].due.label: ask_ahead(self.steps, tasks, scope, verified_too=self.asks_about_verified)
+                for tasks in by_date(upcoming)
+            }
+        self._asked_until = first + LOOK_AHEAD
 
     def _hold_trial(self, scope: Scope) -> None:
         try:
             for position in self.judge.trial_items(self._tasks, self._next):
                 task = self._tasks[position]
                 assert task
-                task.doing = task.doing or Doing()
                 self.ready.append(self._begin(position, task))
                 while self.ready:
                     self.advance(self.ready.popleft(), scope)

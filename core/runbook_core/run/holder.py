@@ -15,11 +15,11 @@ from runbook_core.run.threads import start_thread
 
 T = TypeVar("T")
 
-GROUP_SECONDS = 0.2
+GROUP_SECONDS = 0.1
 """Successes are committed this often."""
 RENEW_SECONDS = 1.0
 """Often enough that a holder soon learns that it was replaced."""
-MAX_BUFFERED = 20_000
+MAX_BUFFERED = 50_000
 
 
 class LeaseLost(BaseException):
@@ -43,7 +43,7 @@ class Holder:
         stamp: Callable[[], items.Stamp],
     ) -> None:
         self.lease = lease
-        self.changes: list[items.Change] = []
+        self.changes: list[items.Change | items.Completion] = []
         self.events: list[events.Event] = []
         self.on_beat: list[Callable[[], None]] = []
         self.safe_until = -math.inf

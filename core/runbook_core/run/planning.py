@@ -6,7 +6,8 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import timedelta
 from functools import cache, partial
-from itertools import repeat
+from itertools import groupby, repeat
+from operator import attrgetter
 from zoneinfo import ZoneInfo
 
 from runbook_core.contract.clock import utc
@@ -93,6 +94,8 @@ def store_plan(ctx: Context, plan: Plan) -> None:
     memory.planned, memory.over_budget = len(plan.tasks), bool(plan.over_budget)
 
     def write(tx: Transaction) -> None:
+        if (stored := runs.find(tx, run.run_id)) and stored.memory.planned is not None:
+            return  # An earlier call was committed, and only the ledger's answer was lost.
         stamp = ctx.stamp()
         for shard, tasks in enumerate(deal(plan.tasks, ctx.shards)):
             dealt = replace(stamp, shard=shard if ctx.shards else None)
@@ -290,9 +293,8 @@ def _save_begun(ctx: Context, tx: Transaction, stamp: items.Stamp, tasks: Iterab
 
 
 def _save_untouched(tx: Transaction, stamp: items.Stamp, tasks: Iterable[Task], stands: Standing) -> None:
-    by_label: defaultdict[str, list[str]] = defaultdict(list)
-    for task in tasks:
-        by_label[task.due.label].append(task.token)
-    for label, tokens in by_label.items():
-        for batch in items.batches(tokens):
-            items.save_alike(tx, stamp, label, stands, dict.fromkeys(batch, ""))
+    alike: defaultdict[tuple[str, bool], list[str]] = defaultdict(list)
+    for due, run in groupby(tasks, attrgetter("due")):
+        alike[due.label, due.state is None] += map(attrgetter("token"), run)
+    for (label, new), tokens in alike.items():
+        items.save_blank(tx, stamp, label, stands, tokens, new)

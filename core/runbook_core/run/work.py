@@ -10,12 +10,11 @@ from functools import partial
 from typing import Any
 
 from runbook_core.contract.signals import AbandonItem, AbortRun, SkipClaim
-from runbook_core.decide.progress import COMPLETE, Trouble, decode, describe, encode, is_delivered
+from runbook_core.decide.progress import Trouble, decode, describe, encode, is_delivered
 from runbook_core.decide.selection import Task, killers_last
 from runbook_core.ledger import items, periods
 from runbook_core.ledger.database import Transaction
 from runbook_core.ledger.events import Event
-from runbook_core.ledger.items import Change
 from runbook_core.ledger.tables import IS_OPEN
 from runbook_core.run.asking import ABSENT, ReadyStep, by_date
 from runbook_core.run.calls import Bound, Scope, gathered, is_refusal
@@ -337,7 +336,7 @@ class Worker(Dispatcher):
                 self.settle(scope)  # What was written before this failure must be counted before it.
             self.judge.failed(task, incidents, scope, item_is_done=is_delivered(self.ctx.shape, results))
         elif not task.troubles and results.keys() >= self._tags:
-            self._changes.append(Change(task.due.label, task.token, COMPLETE, encode(results, None)))
+            self._changes.append((task.due.label, task.token, encode(results, None)))
             if len(self._changes) > MAX_BUFFERED:
                 self.ctx.held.flush()
         else:
