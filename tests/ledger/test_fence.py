@@ -1,9 +1,14 @@
 """The ledger refuses the rows of a holder that was replaced, or whose time ran out."""
 
+import itertools
+import threading
+
 import pytest
 
+from runbook_core.contract.errors import LedgerUnavailable
 from runbook_core.decide.progress import COMPLETE, PLANNED
 from runbook_core.ledger import items, leases
+from runbook_core.run.holder import Holder
 
 
 @pytest.mark.parametrize("event", ["nothing", "replaced", "lapsed", "left waiting"])
@@ -25,3 +30,20 @@ def test_rows_go_in_only_while_the_lease_is_held(any_world, event):
         assert (saved, items.count(tx, 1), leases.renew(tx, lease, 60)) == (
             (True, 6, True) if event == "nothing" else (False, 0, False)
         )
+
+
+@pytest.mark.parametrize("lost", range(4))
+def test_a_commit_whose_answer_is_lost_may_be_made_again(any_world, monkeypatch, lost):
+    world, commits, commit_once = any_world, itertools.count(), Holder._commit_once
+
+    def unanswered(holder, write, leaving=False):
+        result = commit_once(holder, write, leaving)
+        if not leaving and threading.current_thread() is threading.main_thread() and next(commits) == lost:
+            raise LedgerUnavailable("the connection broke")
+        return result
+
+    monkeypatch.setattr(Holder, "_commit_once", unanswered)
+    world.break_items(3, 7)
+    report = world.night(world.job(attempts=1))
+    assert next(commits) > lost
+    assert (report.status, report.counts.done, report.owed_ids(), world.doubled()) == ("partial", 8, ["3", "7"], [])

@@ -19,6 +19,11 @@ from runbook_core.ledger.urls import database_url
 LOCK_WAIT_SECONDS = 30
 # Without these, a connection to a server that has vanished hangs for hours.
 _PATIENCE = {"connect_timeout": 10, "keepalives_idle": 30, "keepalives_interval": 10, "tcp_user_timeout": 60_000}
+# Each delivery leaves a dead entry in the index of open rows until the next vacuum. Only a plain index scan marks it
+# so; any other scan would visit it again every night. A scan that is off looks dear enough to set off the compiler.
+_BEGIN = (
+    "BEGIN ISOLATION LEVEL {}; SET LOCAL enable_bitmapscan = off; SET LOCAL enable_seqscan = off; SET LOCAL jit = off"
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -98,15 +103,14 @@ class Ledger:
     def read(self) -> Iterator[Transaction]:
         """A consistent view."""
         with self.connect() as connection:
-            first = "BEGIN" if self.is_sqlite else "BEGIN ISOLATION LEVEL REPEATABLE READ, READ ONLY"
-            connection.exec_driver_sql(first)
+            connection.exec_driver_sql("BEGIN" if self.is_sqlite else _BEGIN.format("REPEATABLE READ, READ ONLY"))
             yield Transaction(connection, self)
 
     @contextmanager
     def write(self) -> Iterator[Transaction]:
         with self.connect() as connection:
             # In SQLite, a transaction that turns from reading to writing fails at once instead of waiting.
-            connection.exec_driver_sql("BEGIN IMMEDIATE" if self.is_sqlite else "BEGIN ISOLATION LEVEL READ COMMITTED")
+            connection.exec_driver_sql("BEGIN IMMEDIATE" if self.is_sqlite else _BEGIN.format("READ COMMITTED"))
             yield Transaction(connection, self)
             connection.commit()
 
