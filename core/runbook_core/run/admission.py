@@ -16,7 +16,6 @@ from runbook_core.ledger.tables import IS_OPEN
 from runbook_core.report.build import own_rows, stored_report
 from runbook_core.run.context import Context
 from runbook_core.run.finish import file_report
-from runbook_core.run.holder import Holder
 from runbook_core.run.registration import note_definition
 from runbook_core.run.settling import Settler
 
@@ -58,18 +57,7 @@ def admit(ctx: Context) -> Rival | None:
 def await_floor(ctx: Context) -> None:
     """Give a fenced predecessor time to stop, then account for the calls that it left open."""
     holder, run = ctx.held, ctx.run
-
-    def with_floor(tx: Transaction) -> LeaseRecord | None:
-        lease = leases.find(tx, holder.lease.name)
-        return lease if lease and lease.has_the_floor(tx.now()) else None
-
-    if (lease := ctx.read(with_floor)) is None:
-        ctx.say(
-            f"an earlier try may still be writing; waiting until it stops, or {utc(holder.lease.quiet_at):%H:%M:%S} UTC"
-        )
-    while lease is None:
-        nap(ctx)
-        lease = ctx.read(with_floor)
+    lease = outwait_predecessor(ctx, holder.lease)
 
     def begin(tx: Transaction) -> None:
         if interrupted:
@@ -79,6 +67,21 @@ def await_floor(ctx: Context) -> None:
     interrupted, run.memory.in_pass = run.memory.in_pass, True
     died = not lease.predecessor_stopped
     holder.commit(begin)
+
+
+def outwait_predecessor(ctx: Context, taken: LeaseRecord) -> LeaseRecord:
+    """Returns the lease as it stands once its earlier holders have stopped, or run out of time."""
+
+    def with_floor(tx: Transaction) -> LeaseRecord | None:
+        lease = leases.find(tx, taken.name) or taken
+        return lease if lease.has_the_floor(tx.now()) else None
+
+    if (lease := ctx.read(with_floor)) is None:
+        ctx.say(f"an earlier try may still be writing; waiting until it stops, or {utc(taken.quiet_at):%H:%M:%S} UTC")
+    while lease is None:
+        nap(ctx)
+        lease = ctx.read(with_floor)
+    return lease
 
 
 def last_run_facts(tx: Transaction, job: JobRecord) -> LastRun | None:
@@ -154,7 +157,7 @@ def _compete(ctx: Context) -> Rival | None:
         runs.save(tx, ctx.run)
         began = ctx.clock.monotonic()
         lease = leases.take(tx, before, job.id, ctx.run.run_id, ttl)
-    ctx.holder = Holder(ctx.ledger, lease, ttl, ctx.clock, began, ctx.stamp)
+    ctx.hold(lease, began)
     return None
 
 

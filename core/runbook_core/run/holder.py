@@ -41,6 +41,7 @@ class Holder:
         clock: Clock,
         taken_at: float,
         stamp: Callable[[], items.Stamp],
+        sync_outputs: Callable[[], None],
     ) -> None:
         self.lease = lease
         self.changes: list[items.Change | items.Completion] = []
@@ -49,6 +50,7 @@ class Holder:
         self.safe_until = -math.inf
         """Until this monotonic time a call may start without `confirm`."""
         self._ledger, self._ttl, self._clock, self._stamp = ledger, ttl, clock, stamp
+        self._sync_outputs = sync_outputs
         self._lost: LeaseLost | None = None
         self._outage = ""
         self._committing = threading.Lock()
@@ -124,8 +126,17 @@ class Holder:
                 self._outage = str(error)
                 self._clock.sleep(min(GROUP_SECONDS, self._ttl / 5))
 
+    def _durable_changes(self) -> list[items.Change | items.Completion]:
+        """The ledger must not outlast the outputs that it calls delivered."""
+        if changes := self.changes[:]:
+            try:
+                self._sync_outputs()
+            except OSError as error:
+                raise self._lose(f"its files could not be synced to disk ({error})", replaced=False) from None
+        return changes
+
     def _save_rows(self) -> bool:
-        changes = self.changes[:]
+        changes = self._durable_changes()
         with self._ledger.write_each() as tx:
             if held := items.save(tx, self._stamp(), changes, leases.fence_of(tx, self.lease)):
                 del self.changes[: len(changes)]
@@ -133,7 +144,7 @@ class Holder:
 
     def _commit_once(self, write: Callable[[Transaction], T], leaving: bool = False) -> T:
         self._require_time()
-        changes, told = self.changes[:], self.events[:]
+        changes, told = self._durable_changes(), self.events[:]
         began = self._clock.monotonic()
         with self._ledger.write() as tx:
             if not leases.renew(tx, self.lease, self._ttl):

@@ -12,13 +12,12 @@ from runbook_core.ledger.shards import ShardState, Stop
 from runbook_core.ledger.tables import IS_OPEN
 from runbook_core.report.build import find_report
 from runbook_core.report.model import Report
-from runbook_core.run.admission import nap
+from runbook_core.run.admission import outwait_predecessor
 from runbook_core.run.attempt import Attempt, Retry, Sharded
 from runbook_core.run.conduct import conduct
 from runbook_core.run.context import Abort, Context
 from runbook_core.run.entry import enter
 from runbook_core.run.finish import Ending, finish, wish_for_retry
-from runbook_core.run.holder import Holder
 from runbook_core.run.passes import maintain_if_due, prepare, start
 from runbook_core.run.planning import Plan, rest_of_plan
 from runbook_core.run.preflight import preflight
@@ -121,7 +120,7 @@ class _Shard:
             began = ctx.clock.monotonic()
             lease = leases.take(tx, before, run.job_id, run.run_id, ttl)
             self._heard = self._news(states)
-        ctx.holder = Holder(ctx.ledger, lease, ttl, ctx.clock, began, ctx.stamp)
+        ctx.hold(lease, began)
         return None
 
     def work(self, ctx: Context) -> Ending:
@@ -208,5 +207,4 @@ def _fence(ctx: Context, number: int) -> None:
     name = _lease_name(ctx.run, number)
     with ctx.ledger.write() as tx:
         lease = leases.take(tx, leases.lock(tx, name, ttl=0), ctx.run.job_id, ctx.run.run_id, ttl=0)
-    while not ctx.read(lambda tx: (leases.find(tx, name) or lease).has_the_floor(tx.now())):
-        nap(ctx)
+    outwait_predecessor(ctx, lease)

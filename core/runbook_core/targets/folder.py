@@ -7,6 +7,8 @@ from contextlib import suppress
 from itertools import count
 from unicodedata import normalize
 
+from runbook_core.targets.durability import Unsynced
+
 
 class Folder:
     """Creates files under an absolute root, and tells apart ids that the file system takes for one name."""
@@ -15,6 +17,7 @@ class Folder:
         self.base = os.path.join(root, "")
         self._item_depths = item_depths
         self._listings: dict[str, set[str]] = {}
+        self._unsynced = Unsynced()
 
     def present(self, paths: Sequence[str]) -> set[str]:
         self._listings = {}
@@ -23,7 +26,7 @@ class Folder:
     def create(self, path: str, data: bytes) -> None:
         self._claim_folders(path)
         try:
-            _link_in(self.base + path, data)
+            self._link_in(path, data)
         except OSError as error:
             # Not only "already exists": the winner of a race may have swept our staging file away.
             if not self._holds(path, {}):
@@ -32,7 +35,51 @@ class Folder:
                 raise
         self._sweep(path)
 
+    def sync(self) -> None:
+        self._unsynced.sync()
+
+    def _link_in(self, path: str, data: bytes) -> None:
+        """A hard link gives a finished file its name, and fails if the name is taken.
+
+        obstore does the same, but on threads that a forked process lacks, where it would hang for ever.
+        """
+        final = self.base + path
+        self._ensure_folder(os.path.dirname(final))
+        for number in count(1):
+            try:
+                staging = open(staged := f"{final}#{number}", "xb")  # noqa: SIM115
+            except FileExistsError:
+                continue
+            try:
+                with staging:
+                    sealed = self._unsynced.fill(staging, data)
+                try:
+                    os.link(staged, final)
+                except FileExistsError:
+                    if not (self._has_file(path, {}) and self._unsynced.is_torn(final)):
+                        raise
+                    os.replace(staged, final)
+                break
+            finally:
+                with suppress(FileNotFoundError):
+                    os.unlink(staged)
+        self._unsynced.add(final, sealed=sealed)
+
+    def _ensure_folder(self, folder: str) -> None:
+        if not os.access(folder, os.F_OK):
+            with suppress(FileExistsError):
+                self._make_folder(folder)
+
+    def _make_folder(self, folder: str) -> None:
+        if (parent := os.path.dirname(folder)) != folder:
+            self._ensure_folder(parent)
+        os.mkdir(folder)
+        self._unsynced.add(folder)
+
     def _holds(self, path: str, listings: dict[str, set[str]]) -> bool:
+        return self._has_file(path, listings) and not self._unsynced.is_torn(self.base + path)
+
+    def _has_file(self, path: str, listings: dict[str, set[str]]) -> bool:
         try:
             if not stat.S_ISREG(os.stat(self.base + path).st_mode):
                 return False
@@ -51,7 +98,7 @@ class Folder:
     def _claim_folder(self, parent: str, name: str) -> None:
         if not os.access(parent + name, os.F_OK):
             with suppress(FileExistsError):
-                os.makedirs(parent + name)
+                self._make_folder(parent + name)
                 return
         # The remembered listing spares one for each write, but may be older than the folder.
         if not (_spelled_so(parent, name, self._listings) or _spelled_so(parent, name, {})):
@@ -68,27 +115,6 @@ class Folder:
 
     def _parent(self, names: list[str], depth: int) -> str:
         return self.base + "/".join([*names[:depth], ""])
-
-
-def _link_in(path: str, data: bytes) -> None:
-    """A hard link gives a finished file its name, and fails if the name is taken.
-
-    obstore does the same, but on threads that a forked process lacks, where it would hang for ever.
-    """
-    os.makedirs(os.path.dirname(path), exist_ok=True)
-    for number in count(1):
-        try:
-            staging = open(staged := f"{path}#{number}", "xb")  # noqa: SIM115
-        except FileExistsError:
-            continue
-        try:
-            with staging:
-                staging.write(data)
-            os.link(staged, path)
-            return
-        finally:
-            with suppress(FileNotFoundError):
-                os.unlink(staged)
 
 
 def _other_spellings(name: str) -> set[str]:

@@ -14,7 +14,7 @@ from typing import Any, NoReturn
 import sqlalchemy as sa
 
 from runbook_core.contract.errors import RunbookError
-from runbook_core.run import admission
+from runbook_core.run import context
 from runbook_core.run.holder import Holder
 
 HANG_SECONDS = 120
@@ -49,7 +49,7 @@ class Child:
             def _keep(self) -> None:
                 pass
 
-        vars(admission)["Holder"] = UnhurriedHolder
+        vars(context)["Holder"] = UnhurriedHolder
         sys.dont_write_bytecode = True
         _leave_pooled_connections_to_parent()
         try:
@@ -65,9 +65,9 @@ def in_child(life: Callable[[Child], Any]) -> Any:
         raise RunbookError(
             "A crash is a forked process that is killed, and this system can't fork. On Windows, use WSL."
         )
-    context = multiprocessing.get_context("fork")
-    ours, theirs = context.Pipe(duplex=False)
-    process = context.Process(target=Child(theirs).live, args=[life])
+    forking = multiprocessing.get_context("fork")
+    ours, theirs = forking.Pipe(duplex=False)
+    process = forking.Process(target=Child(theirs).live, args=[life])
     with ours:
         with theirs, warnings.catch_warnings(action="ignore", category=DeprecationWarning):  # Of forking with threads.
             process.start()
