@@ -14,7 +14,7 @@ from runbook_core.contract.errors import DefinitionError
 if TYPE_CHECKING:
     from obstore.store import ObjectStore
 
-_CONCURRENT_HEADS = 32
+_CONCURRENT_HEADS = 64
 # A listing brings 1,000 names a request. It is given up once it has cost about as much as asking for each name.
 _LISTED_PER_PATH = 20
 _SECRET_OPTION = re.compile(r"secret|token|key|password", re.IGNORECASE)

@@ -9,7 +9,9 @@ import os
 import sys
 from collections.abc import Callable
 from contextlib import suppress
-from typing import BinaryIO
+from functools import cache
+from io import FileIO
+from typing import Any
 from zlib import crc32
 
 GROUP = 64
@@ -18,43 +20,48 @@ LARGE = 1 << 20
 """Bytes from which a file is synced by its writer, so that no commit of the ledger has much to wait for."""
 _SEAL = "user.runbook.unsynced"
 
+Names = dict[str, int | None]
+"""Paths, each with its device if it is that of a sealed file."""
+
 
 class Unsynced:
     """The names that may not be on disk yet. Any thread may use it."""
 
     def __init__(self) -> None:
-        self._names: dict[str, bool] = {}
-        """Whether each is that of a sealed file."""
+        self._names: Names = {}
         self._hurried = False
 
-    def fill(self, file: BinaryIO, data: bytes) -> bool:
-        """Write the content and sync it. If a second file comes before `sync`, seal it instead and return True."""
-        file.write(data)
-        file.flush()
+    def fill(self, file: FileIO, data: bytes) -> int | None:
+        """Write the content and sync it. If a second file comes before `sync`, seal it and return its device."""
+        written = 0
+        while written < len(data):
+            written += file.write(memoryview(data)[written:])
         hurried, self._hurried = self._hurried, True
         if sys.platform == "linux" and hurried and len(data) < LARGE:
+            status = os.fstat(file.fileno())
             with suppress(OSError):  # Not every file system has extended attributes.
-                os.setxattr(file.fileno(), _SEAL, b"%d %d" % (os.fstat(file.fileno()).st_mtime_ns, crc32(data)))
-                return True
+                os.setxattr(file.fileno(), _SEAL, b"%d %d" % (status.st_mtime_ns, crc32(data)))
+                return status.st_dev
         os.fsync(file.fileno())
-        return False
+        return None
 
-    def add(self, path: str, *, sealed: bool = False) -> None:
-        self._names[path] = sealed
-        if sealed and len(self._names) >= GROUP:
+    def add(self, path: str, device: int | None = None) -> None:
+        self._names[path] = device
+        if device is not None and len(self._names) >= GROUP:
             names = self._names.copy()
             with suppress(OSError):  # It may be a stranger's. If it is ours, `sync` meets it too.
-                for folder in {os.stat(folder).st_dev: folder for folder in set(map(os.path.dirname, names))}.values():
-                    _with_open(folder, _syncfs)
+                for sealed in {device: path for path, device in names.items() if device is not None}.values():
+                    _with_open(os.path.dirname(sealed), _syncfs)
                 self._forget(names)
 
     def sync(self) -> None:
         names, self._hurried = self._names.copy(), False
+        sealed = [path for path, device in names.items() if device is not None]
         try:
-            for path in {*(path for path, sealed in names.items() if sealed), *map(os.path.dirname, names)}:
+            for path in {*sealed, *map(os.path.dirname, names)}:
                 _fsync(path)
         except OSError:
-            self._forget(dict.fromkeys(names, False))  # A second sync would report success, so the seals must stay.
+            self._forget(dict.fromkeys(names))  # A second sync would report success, so the seals must stay.
             raise
         self._forget(names)
 
@@ -67,15 +74,16 @@ class Unsynced:
         except OSError:
             return False
         with open(path, "rb") as file:
+            status = os.fstat(file.fileno())
             os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)  # The cache outlives a failed write.
-            if os.fstat(file.fileno()).st_mtime_ns == sealed_at and crc32(file.read()) != checksum:
+            if status.st_mtime_ns == sealed_at and crc32(file.read()) != checksum:
                 return True
-        self.add(path, sealed=True)
+        self.add(path, status.st_dev)
         return False
 
-    def _forget(self, names: dict[str, bool]) -> None:
-        for path, unseal in names.items():
-            if self._names.pop(path, False) and unseal:
+    def _forget(self, names: Names) -> None:
+        for path, device in names.items():
+            if self._names.pop(path, None) is not None and device is not None:
                 with suppress(OSError):
                     os.removexattr(path, _SEAL)
 
@@ -98,7 +106,12 @@ def _fsync(path: str) -> None:
 
 
 def _syncfs(descriptor: int) -> None:
+    if _libc().syncfs(descriptor):
+        raise OSError("syncfs failed")
+
+
+@cache
+def _libc() -> Any:
     import ctypes
 
-    if ctypes.CDLL(None, use_errno=True).syncfs(descriptor):
-        raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
+    return ctypes.CDLL(None)

@@ -4,6 +4,7 @@ import os
 import stat
 from collections.abc import Sequence
 from contextlib import suppress
+from io import FileIO
 from itertools import count
 from unicodedata import normalize
 
@@ -44,26 +45,24 @@ class Folder:
         obstore does the same, but on threads that a forked process lacks, where it would hang for ever.
         """
         final = self.base + path
-        self._ensure_folder(os.path.dirname(final))
-        for number in count(1):
+        try:
+            staging = _staging_file(final)
+        except FileNotFoundError:
+            self._ensure_folder(os.path.dirname(final))
+            staging = _staging_file(final)
+        try:
+            with staging:
+                device = self._unsynced.fill(staging, data)
             try:
-                staging = open(staged := f"{final}#{number}", "xb")  # noqa: SIM115
+                os.link(staging.name, final)
             except FileExistsError:
-                continue
-            try:
-                with staging:
-                    sealed = self._unsynced.fill(staging, data)
-                try:
-                    os.link(staged, final)
-                except FileExistsError:
-                    if not (self._has_file(path, {}) and self._unsynced.is_torn(final)):
-                        raise
-                    os.replace(staged, final)
-                break
-            finally:
-                with suppress(FileNotFoundError):
-                    os.unlink(staged)
-        self._unsynced.add(final, sealed=sealed)
+                if not (self._has_file(path, {}) and self._unsynced.is_torn(final)):
+                    raise
+                os.replace(staging.name, final)
+        finally:
+            with suppress(FileNotFoundError):
+                os.unlink(staging.name)
+        self._unsynced.add(final, device)
 
     def _ensure_folder(self, folder: str) -> None:
         if not os.access(folder, os.F_OK):
@@ -115,6 +114,15 @@ class Folder:
 
     def _parent(self, names: list[str], depth: int) -> str:
         return self.base + "/".join([*names[:depth], ""])
+
+
+def _staging_file(path: str) -> FileIO:
+    number = 1
+    while True:
+        try:
+            return FileIO(f"{path}#{number}", "x")
+        except FileExistsError:
+            number += 1
 
 
 def _other_spellings(name: str) -> set[str]:
