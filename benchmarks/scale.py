@@ -1,12 +1,14 @@
 """Time per item and peak memory at 1,000,000 items, against 100,000."""
 
 import resource
+from statistics import median
 from typing import Any
 
 from benchmarks.common import account, databases, in_new_process, show, timed_run, warm_up
 from runbook_core import AbortRun, Runbook
 
 SIZES = (100_000, 1_000_000)
+ROUNDS = 3
 # What each run finds in the target, what it is asked to do, and how it should end. The last two follow an abort.
 CASES = {
     "delivery": (0, {}, "success"),
@@ -43,15 +45,20 @@ def all_cases(new_url: Any, count: int) -> dict[str, tuple[float, float]]:
     return figures
 
 
+def summary(case: str, rounds: list[list[dict[str, tuple[float, float]]]]) -> str:
+    small, large = (median(figures[case][0] for figures in size) for size in zip(*rounds, strict=True))
+    peak = max(figures[case][1] for _, figures in rounds)
+    return f"{small:.1f}, then {large:.1f} µs an item ({large / small:.2f}x); {peak:.0f} MB"
+
+
 def measure() -> dict[str, Any]:
     results = {}
-    with databases() as kinds:
-        for kind, new_url in kinds.items():
-            small, large = (all_cases(new_url, count) for count in SIZES)
-            results[kind] = {
-                case: f"{small[case][0]:.1f}, then {cost:.1f} µs an item ({cost / small[case][0]:.2f}x); {peak:.0f} MB"
-                for case, (cost, peak) in large.items()
-            }
+    for kind in ("SQLite", "PostgreSQL"):
+        rounds = []
+        for _ in range(ROUNDS):
+            with databases() as kinds:  # A new server, which has no vacuuming left from the round before.
+                rounds.append([all_cases(kinds[kind], count) for count in SIZES])
+        results[kind] = {case: summary(case, rounds) for case in CASES}
     return results
 
 
