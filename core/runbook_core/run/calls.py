@@ -6,12 +6,11 @@ from collections.abc import AsyncIterator, Callable, Mapping
 from concurrent.futures import Future, wait
 from contextlib import asynccontextmanager, contextmanager
 from functools import partial
-from queue import SimpleQueue
 from typing import Any, NamedTuple
 
 from runbook_core.contract.job import Job
 from runbook_core.contract.steps import Call, Function
-from runbook_core.run.threads import EventLoop, ItemTimeout, start_thread
+from runbook_core.run.threads import EventLoop, ItemTimeout, Lane
 
 NO_ARGUMENTS: Mapping[str, Any] = {}
 
@@ -36,7 +35,7 @@ class Scope(dict[str, Any]):
         super().__init__(run_id=run_id, period=period)
         self._caller = caller
         self._timeout = caller.timeout
-        self._lane: SimpleQueue[tuple[Callable[[], Any], Future[Any]] | None] | None = None
+        self._lane: Lane | None = None
 
     def __missing__(self, name: str) -> Any:
         return self._caller.resource(name, self)
@@ -61,35 +60,22 @@ class Scope(dict[str, Any]):
 
     def close(self) -> None:
         if self._lane:
-            self._lane.put(None)
+            self._lane.close()
         self._lane = None
 
     def _in_lane(self, call: Callable[[], Any], timed: bool) -> Any:
         """Only another thread can be walked away from. All calls take the same one, as many clients require."""
-        if self._lane is None:
-            self._lane = SimpleQueue()
-            start_thread(partial(_serve, self._lane), "runbook-call")
-        future: Future[Any] = Future()
-        self._lane.put((call, future))
+        lane = self._lane = self._lane or Lane()
         try:
-            if timed and self._timeout is not None and not wait([future], self._timeout).done:
-                raise ItemTimeout.after(self._timeout)
-            return future.result()
-        finally:
-            if future.cancel() or not future.done():
-                # They close on their own thread, once the call lets go of them. That may be their commit.
-                for closing in self._caller.abandon_resources():
-                    self._lane.put(closing)
-                self.close()
-
-
-def _serve(lane: SimpleQueue[tuple[Callable[[], Any], Future[Any]] | None]) -> None:
-    for call, future in iter(lane.get, None):
-        if future.set_running_or_notify_cancel():
-            try:
-                future.set_result(call())
-            except BaseException as error:
-                future.set_exception(error)
+            value, error = lane.call(call, self._timeout if timed else None)
+        except BaseException:
+            # They close on their own thread, once the call lets go of them. That may be their commit.
+            lane.close(self._caller.abandon_resources())
+            self._lane = None
+            raise
+        if error is not None:
+            raise error
+        return value
 
 
 class Caller:
@@ -147,7 +133,7 @@ class Caller:
                 failed.append(
                     (name, ItemTimeout("An abandoned call still holds it, with whatever it has not committed."))
                 )
-            elif isinstance(problem := closing.exception(), Exception):
+            elif isinstance(problem := closing.result(), Exception):
                 failed.append((name, problem))
         self._abandoned.clear()
         self._open.clear()

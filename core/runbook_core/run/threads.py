@@ -1,10 +1,12 @@
-"""Threads, and the one event loop on which a pass's coroutines run while their workers wait."""
+"""Where users' calls run while their workers wait: on a thread that can be abandoned, or on the pass's event loop."""
 
 import contextvars
 import threading
 from collections import deque
-from collections.abc import Awaitable, Callable
-from concurrent.futures import CancelledError
+from collections.abc import Awaitable, Callable, Sequence
+from concurrent.futures import CancelledError, Future
+from contextlib import suppress
+from queue import Empty, SimpleQueue
 from typing import TYPE_CHECKING, Any, Self
 
 if TYPE_CHECKING:
@@ -27,6 +29,45 @@ def start_thread(target: Callable[[], object], name: str) -> threading.Thread:
     thread = threading.Thread(target=contextvars.copy_context().run, args=[target], name=name, daemon=True)
     thread.start()
     return thread
+
+
+Outcome = tuple[Any, BaseException | None]
+
+
+class Lane:
+    """A thread that makes one worker's calls, one at a time. With a future for each, they take three times as long."""
+
+    def __init__(self) -> None:
+        self._calls: SimpleQueue[Callable[[], Any] | None] = SimpleQueue()
+        self._outcomes: SimpleQueue[Outcome] = SimpleQueue()
+        self._last_calls: Sequence[tuple[Callable[[], Any], Future[Any]]] | None = None
+        start_thread(self._serve, "runbook-call")
+
+    def call(self, call: Callable[[], Any], timeout: float | None) -> Outcome:
+        """If this raises, the call may still be under way, and the lane must be closed."""
+        self._calls.put(call)
+        with suppress(Empty):
+            return self._outcomes.get(timeout=timeout)
+        raise ItemTimeout.after(timeout or 0)
+
+    def close(self, last_calls: Sequence[tuple[Callable[[], Any], Future[Any]]] = ()) -> None:
+        """A call that has not begun never will. `last_calls` follow one that has, and give their error, if any."""
+        self._last_calls = last_calls
+        self._calls.put(None)
+
+    def _serve(self) -> None:
+        for call in iter(self._calls.get, None):
+            if self._last_calls is None:
+                self._outcomes.put(_outcome_of(call))
+        for call, future in self._last_calls or ():
+            future.set_result(_outcome_of(call)[1])
+
+
+def _outcome_of(call: Callable[[], Any]) -> Outcome:
+    try:
+        return call(), None
+    except BaseException as error:
+        return None, error
 
 
 class _Errand:
