@@ -13,7 +13,7 @@ class Item:
     __slots__ = ("data", "id", "priority")
 
     def __init__(self, id: str | int | UUID, priority: float = 0, data: Any = None) -> None:
-        self.id: str = id if type(id) is str else _id_text(id)
+        self.id: str = id if type(id) is str else id_text(id)
         self.priority = priority
         self.data = data
 
@@ -30,7 +30,7 @@ class Item:
         return self.id
 
 
-def _id_text(value: object) -> str:
+def id_text(value: object) -> str:
     if isinstance(value, str):
         return str.__str__(value)  # An enum member's value, not its name.
     if type(value) is int or (isinstance(value, Integral | UUID) and not isinstance(value, bool)):

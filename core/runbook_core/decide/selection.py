@@ -9,7 +9,7 @@ from operator import attrgetter
 from typing import Any, NamedTuple, TypeVar
 
 from runbook_core.contract.items import Item
-from runbook_core.contract.keys import UNDATED, escape_id
+from runbook_core.contract.keys import UNDATED, escape_id, unescape_id
 from runbook_core.contract.periods import Period
 from runbook_core.decide.progress import Results, State, Troubles
 
@@ -36,19 +36,29 @@ class Due(NamedTuple):
         return cls(label, period, max(period.end.timestamp(), failed_period or 0), state)
 
 
+BARE = Item("?")
+"""Stands for an item that is nothing but its id, until a step needs it. A million of those would take 64 MB or more."""
+
+
 class Task:
     """One item for one date, while a pass has it in hand."""
 
-    __slots__ = ("doing", "due", "item", "results", "token", "troubles")
+    __slots__ = ("doing", "due", "listed", "results", "token", "troubles")
 
-    def __init__(self, token: str, item: Item, due: Due) -> None:
+    def __init__(self, token: str, listed: Item, due: Due) -> None:
         self.token = token
-        self.item = item
+        self.listed = listed
         self.due = due
         self.results: Results | None = None
         self.troubles: Troubles | None = None
         self.doing: Any = None
         """What the pass knows of it while it works on it."""
+
+    @property
+    def item(self) -> Item:
+        if self.listed is BARE:
+            self.listed = Item(unescape_id(self.token))
+        return self.listed
 
     @property
     def is_debt(self) -> bool:
@@ -61,7 +71,7 @@ def in_natural_order(entries: list[T], tokens: Iterable[str]) -> list[T]:
     return entries
 
 
-def _natural_keys(tokens: Iterator[str]) -> Iterator[str]:
+def _natural_keys(tokens: Iterator[str]) -> Iterator[bytes]:
     """Each number gets its magnitude in front. Thousands of ids are split at once, which keeps the loop in C."""
     while batch := list(islice(tokens, 5000)):
         parts = _DIGITS.split("|".join(batch))
@@ -69,7 +79,7 @@ def _natural_keys(tokens: Iterator[str]) -> Iterator[str]:
         digits = list(map(str.lstrip, written, repeat("0")))
         # The written length tells `07` from `7`.
         parts[1::2] = map("0%c%s%c".__mod__, zip(_marks(digits), digits, _marks(written), strict=True))
-        yield from "".join(parts).split("|")
+        yield from "".join(parts).encode().split(b"|")  # Bytes sort alike, and are smaller.
 
 
 def _marks(numbers: list[str]) -> Iterator[int]:
@@ -86,7 +96,7 @@ def in_order(tasks: list[Task]) -> list[Task]:
     """Longest wait first, then priority, id and date. Stable sorts on plain keys are the fastest way there."""
     tasks.sort(key=attrgetter("due.label"))
     in_natural_order(tasks, map(attrgetter("token"), tasks))
-    tasks.sort(key=attrgetter("item.priority"))
+    tasks.sort(key=attrgetter("listed.priority"))
     tasks.sort(key=attrgetter("due.wait"))
     return tasks
 

@@ -68,7 +68,7 @@ class Auditor(Dispatcher):
         self._done_at = {row[:2]: row.done_at for row in rows if row.done_at} if kept else {}
         tasks = list(tasks_of(rows, dated))
         for task in tasks:
-            task.item = _LedgerItem(task.token)
+            task.listed = _LedgerItem(task.token)
         self.run(tasks, self.ctx.constants.workers)
         if self.judge.abort:
             raise self.judge.abort
@@ -154,7 +154,8 @@ class Auditor(Dispatcher):
             item = self._listing[1].get(task.token)
         if (item := item or look_up(self.ctx, scope, task.token, period)) is None:
             raise NotListed
-        scope["item"] = task.item = item
+        task.listed = item
+        scope["item"] = task.item
         return step.ask(task, key, scope)
 
     def _worth_asking(self, step: ReadyStep, task: Task) -> bool:

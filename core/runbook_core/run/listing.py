@@ -7,11 +7,12 @@ from itertools import islice
 from typing import Any
 
 from runbook_core.contract.errors import DefinitionError
-from runbook_core.contract.items import Item
+from runbook_core.contract.items import Item, id_text
 from runbook_core.contract.keys import escape_id, unescape_id
 from runbook_core.contract.periods import Period
 from runbook_core.contract.signals import AbortRun, NeedsHuman
 from runbook_core.contract.text import cut
+from runbook_core.decide.selection import BARE
 from runbook_core.decide.symptoms import read_error
 from runbook_core.run.calls import Scope, gathered
 from runbook_core.run.context import Abort, Context
@@ -22,7 +23,7 @@ MAX_TOKEN_BYTES = 2048
 """PostgreSQL can't index much more."""
 
 Listing = dict[str, Item]
-"""Items by token."""
+"""Items by token, as `Task.listed` holds them."""
 
 
 def can_list(ctx: Context, label: str) -> bool:
@@ -83,21 +84,23 @@ def _by_token(source: Any, limit: int, bad: list[tuple[int, Exception]]) -> List
         raise DefinitionError(f"A listing must yield or return items or ids, not a {type(source).__name__}.")
     listing: Listing = {}
     for entry in islice(source, limit + 1):
-        if isinstance(entry, Item):
-            item = entry
+        if type(entry) is str:
+            item, item_id = BARE, entry
+        elif isinstance(entry, Item):
+            item, item_id = entry, entry.id
         elif not isinstance(entry, Exception):
-            item = Item(entry)
+            item, item_id = BARE, id_text(entry)
         elif len(bad) < MAX_BAD_ENTRIES:
             # A yielded error is one entry's own. One that is raised leaves it unknown what the run owes.
             bad.append((len(listing) + len(bad) + 1, entry))
             continue
         else:
             raise DefinitionError(f"More than {MAX_BAD_ENTRIES} of its entries can't be read.") from entry
-        token = escape_id(item.id)
+        token = escape_id(item_id)
         if token in listing:
-            raise DefinitionError(f"Two items have the id {item.id!r}.")
+            raise DefinitionError(f"Two items have the id {item_id!r}.")
         if not 0 < len(token) <= MAX_ID_CHARS:
-            _check_length(item.id, token)
+            _check_length(item_id, token)
         listing[token] = item
     if len(listing) + len(bad) > limit:
         raise DefinitionError(f"It has more than {limit:,} items. If it isn't endless, raise max_items.")

@@ -11,21 +11,18 @@ from operator import attrgetter
 from zoneinfo import ZoneInfo
 
 from runbook_core.contract.clock import utc
-from runbook_core.contract.items import Item
-from runbook_core.contract.keys import UNDATED, escape_id, unescape_id
+from runbook_core.contract.keys import UNDATED, escape_id
 from runbook_core.contract.periods import Period
 from runbook_core.contract.shape import LISTING
 from runbook_core.decide.progress import PLANNED, QUEUED, Standing, State, Trouble, can_advance, decode
 from runbook_core.decide.quarantine import hold_steps
-from runbook_core.decide.selection import Due, Task, catch_up, deal, in_order, within_budget
+from runbook_core.decide.selection import BARE, Due, Task, catch_up, deal, in_order, within_budget
 from runbook_core.ledger import flags, items, periods, runs
 from runbook_core.ledger.database import Transaction
 from runbook_core.ledger.tables import IS_OPEN
 from runbook_core.run.context import Abort, Context
 from runbook_core.run.listing import Listing, can_list, list_items, look_up
 from runbook_core.run.preflight import failed_dependency
-
-_UNLISTED = Item("?")
 
 
 @dataclass
@@ -130,7 +127,7 @@ def tasks_of(rows: Iterable[items.Row], dated: Mapping[str, Period]) -> Iterator
     """They have no item yet."""
     due_of = cache(lambda label, state, failed_period: Due.of(label, dated[label], state, failed_period))
     for row in rows:
-        task = Task(row.item, _UNLISTED, due_of(row.label, row.state, row.failed_period))
+        task = Task(row.item, BARE, due_of(row.label, row.state, row.failed_period))
         if row.detail:
             task.results, task.troubles = decode(row.detail)
         yield task
@@ -251,8 +248,9 @@ def _matched(ctx: Context, tasks: list[Task], listing: Listing, problem: str | N
                 item = look_up(ctx, ctx.scope, task.token, task.due.period)
             except Exception as error:
                 why = f"{why} Its lookup failed: {ctx.error_text(error)}"
-        task.item = item or Item(unescape_id(task.token))
-        task.token = escape_id(task.item.id)  # Mostly the id itself, which spares a copy for each item.
+        if item is not None and item is not BARE:
+            # The token is mostly the id itself, which spares a copy for each item.
+            task.listed, task.token = item, escape_id(item.id)
         if item is None:
             unlisted = Trouble(reason="needs human", run_id=ctx.run.run_id, errors=[why])
             task.troubles = {LISTING: unlisted} | {tag: t for tag, t in (task.troubles or {}).items() if tag != LISTING}
