@@ -9,7 +9,8 @@ from collections import Counter
 import pytest
 
 from runbook_core import AbandonItem, Item, NotDelivered, Runbook
-from runbook_core.ledger import actions
+from runbook_core.ledger import actions, jobs
+from runbook_core.report.build import find_report
 from tests.support.world import World
 
 
@@ -234,3 +235,45 @@ def test_a_coroutine_that_something_cancels_has_failed_and_one_that_times_out_is
             cancelled.set()
 
     assert world.run(book).owed_ids() == ["1", "2"]
+
+
+def test_a_coroutine_that_ended_in_time_counts_even_if_another_then_blocks_the_loop(world):
+    book = Runbook("usage", workers=8, item_timeout=2, attempts=1)
+    book.items(lambda: range(8))
+    arrived, everyone, followed, all_followed = [], asyncio.Event(), [], threading.Event()
+
+    @book.output
+    async def send(item):
+        arrived.append(item)
+        if len(arrived) < 8:
+            await everyone.wait()
+        else:
+            everyone.set()
+            await asyncio.sleep(0)
+            all_followed.wait(10)
+
+    @book.follow_up(idempotent=True)
+    def follow(item):
+        followed.append(item)
+        if len(followed) == 7:
+            all_followed.set()
+
+    assert set(world.night(book).done_ids()) >= {item.id for item in arrived[:7]}
+
+
+@pytest.mark.parametrize("workers", [1, 4])
+def test_an_exit_in_a_coroutines_own_task_ends_the_run_with_its_debt_recorded(world, workers):
+    book = Runbook("usage", workers=workers)
+    book.items(lambda: range(10))
+
+    async def leave():
+        raise SystemExit(2)
+
+    @book.output(idempotent=True)
+    async def export():
+        await asyncio.gather(leave())
+
+    with pytest.raises(SystemExit):
+        world.night(book)
+    with world.ledger.read() as tx:
+        assert find_report(tx, jobs.named(tx, "usage")).counts.owed == 10

@@ -74,6 +74,7 @@ class _Errand:
     """One awaitable and its outcome. With `run_coroutine_threadsafe`, 64 workers lose a tenth of their rate."""
 
     task: "asyncio.Task[None] | None" = None
+    done = False
     value: Any = None
     error: BaseException | None = None
 
@@ -92,6 +93,7 @@ class _Exchange:
 
         self._runner = asyncio.Runner(loop_factory=asyncio.new_event_loop)
         self._loop = self._runner.get_loop()
+        self._stopped = self._loop.create_future()
         self._handed_in: deque[_Errand] = deque()
         self._finished: deque[_Errand] = deque()
         self._turn_is_due = False
@@ -106,7 +108,7 @@ class _Exchange:
             self._loop.call_soon_threadsafe(self._cancel, errand)
 
     def stop(self) -> None:
-        self._loop.call_soon_threadsafe(self._loop.stop)
+        self._loop.call_soon_threadsafe(self._stopped.set_result, None)
 
     def _ask_for_turn(self, schedule: Callable[[Callable[[], None]], object]) -> None:
         """Waking the loop costs a system call on each side, so all who come before its turn share one."""
@@ -117,33 +119,34 @@ class _Exchange:
     def _turn(self) -> None:
         """Wake one worker, and let it have the GIL. Woken together, they would queue for it round after round."""
         self._turn_is_due = False
-        self._begin_errands()
+        while self._handed_in:
+            errand = self._handed_in.popleft()
+            errand.task = self._loop.create_task(self._run(errand), context=errand.context)
         if self._finished:
             self._ask_for_turn(self._loop.call_soon)
             (errand := self._finished.popleft()).pending.release()
             errand.awaited.acquire(timeout=HANDOVER_SECONDS)
-
-    def _begin_errands(self) -> None:
-        while self._handed_in:
-            errand = self._handed_in.popleft()
-            errand.task = self._loop.create_task(self._run(errand), context=errand.context)
 
     async def _run(self, errand: _Errand) -> None:
         try:
             errand.value = await errand.awaitable
         except BaseException as error:  # Even an exit, which would else stop the loop instead of reaching the worker.
             errand.error = error
+        errand.done = True
         self._finished.append(errand)
         self._ask_for_turn(self._loop.call_soon)
 
     def _cancel(self, errand: _Errand) -> None:
-        self._begin_errands()
-        assert errand.task
-        errand.task.cancel()
+        self._turn()
+        if errand.task:
+            errand.task.cancel()
 
     def _run_until_stopped(self) -> None:
         with self._runner:
-            self._loop.run_forever()
+            while not self._stopped.done():
+                # A step's own task may exit. Whoever awaits that task gets the exit too.
+                with suppress(SystemExit, KeyboardInterrupt):
+                    self._loop.run_until_complete(self._stopped)
         while self._finished:
             self._finished.popleft().pending.release()
 
@@ -156,14 +159,15 @@ class EventLoop:
         self._starting = threading.Lock()
 
     def wait_for(self, awaitable: Awaitable[Any], timeout: float | None) -> Any:
-        exchange, finished = self._exchange or self._start(), False
-        exchange.hand_in(errand := _Errand(awaitable))
+        exchange, errand = self._exchange or self._start(), _Errand(awaitable)
         try:
-            if not (finished := errand.pending.acquire(timeout=timeout or -1)):
+            exchange.hand_in(errand)
+            # One that is done in time may still be waiting for its turn.
+            if not errand.pending.acquire(timeout=timeout or -1) and not errand.done:
                 raise ItemTimeout.after(timeout or 0)
         finally:
             errand.awaited.release()
-            if not finished:
+            if not errand.done:
                 exchange.cancel(errand)
         if errand.error is None:
             return errand.value
