@@ -1,11 +1,13 @@
 """The migrations make exactly the tables that the code uses."""
 
+import psycopg
 import sqlalchemy as sa
 from alembic.autogenerate import compare_metadata
 from alembic.runtime.migration import MigrationContext
 
 from runbook_core import Ledger
 from runbook_core.ledger.tables import FORMAT, VERSION_TABLE, metadata
+from tests.support.world import World
 
 
 def test_replaying_the_migrations_gives_the_declared_tables(ledger_url):
@@ -26,3 +28,12 @@ def test_a_ledger_shares_a_database_with_the_users_own_tables(any_world):
             ["alembic_version", "items"],
             [],
         )
+
+
+def test_a_database_without_an_encoding_keeps_any_id(postgres_url):
+    name = f"ascii_{postgres_url.rpartition('/')[2]}"
+    with psycopg.connect(postgres_url, autocommit=True) as connection:
+        connection.execute(f"CREATE DATABASE {name} ENCODING 'SQL_ASCII' TEMPLATE template0")
+    with World(f"{postgres_url.rpartition('/')[0]}/{name}") as world:
+        world.ids = ["é", "東京"]
+        assert world.night(world.job()).done_ids() == world.ids

@@ -145,7 +145,8 @@ class Ledger:
         if self.is_sqlite:
             arguments = {"timeout": LOCK_WAIT_SECONDS, "isolation_level": None}
         else:
-            arguments = {"autocommit": True, **{k: v for k, v in _PATIENCE.items() if k not in self.url.query}}
+            defaults = {"client_encoding": "utf8", **_PATIENCE}
+            arguments = {"autocommit": True, **{k: v for k, v in defaults.items() if k not in self.url.query}}
         try:
             engine = sa.create_engine(self.url, connect_args=arguments, hide_parameters=True)
         except (ImportError, NoSuchModuleError) as error:
