@@ -1,16 +1,21 @@
 """Local files on a real ext4 file system, which is shut down as a power cut would leave it."""
 
+import errno
 import fcntl
 import os
+import resource
+import shutil
 import struct
 import subprocess
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 from runbook_core import Files, Runbook
 from runbook_core.targets import durability
 from tests.support.world import Killed
+from tests.targets.pieces import piece
 
 SHUTDOWN = 0x8004587D
 KEEP_JOURNAL, LOSE_JOURNAL = 1, 2
@@ -37,6 +42,7 @@ class Disk:
 
     def reboot(self):
         self.unmount()
+        durability.unsynced.reset()
         assert self.mount()
 
     def files(self):
@@ -49,6 +55,7 @@ def disk(tmp_path):
         pytest.skip("mounting a disk image needs root and a loop device")
     yield disk
     disk.unmount()
+    durability.unsynced.reset()
 
 
 def content(item_id):
@@ -143,3 +150,64 @@ def test_a_file_that_someone_edited_after_a_crash_is_left_alone(world, tmp_path,
     assert world.one_pass(exporter(world, tmp_path, PATHS[0])).status == "success"
     assert (world.tried(), edited.read_text()) == (["9", "10"], "edited")
     assert not any(os.listxattr(name) for name in whole(world, tmp_path, PATHS[0]))
+
+
+def test_files_on_blocks_that_cant_be_written_never_count_as_delivered(world, disk, tmp_path):
+    """The image moves to a full tmpfs and gets a hole, which is then a few bad blocks."""
+    (memory := tmp_path / "memory").mkdir()
+    disk.unmount()
+    subprocess.run(["mount", "-t", "tmpfs", "-o", "size=64M", "none", memory], check=True)
+    try:
+        disk.image = Path(shutil.copyfile(disk.image, memory / "disk.img"))
+        subprocess.run(["fallocate", "-l64M", disk.image], check=True)
+        subprocess.run(["fallocate", "--punch-hole", "-o12M", "-l64K", disk.image], check=True)
+        (memory / "filler").write_bytes(bytes(64 << 10))
+        assert disk.mount()
+        world.count_items(3500)
+        assert "could not be synced" in world.one_pass(exporter(world, disk.root, PATHS[0])).cause
+        (memory / "filler").unlink()
+        disk.reboot()
+        world.clock.sleep(120)
+        assert world.one_pass(exporter(world, disk.root, PATHS[0])).status == "success"
+        assert disk.files() == whole(world, disk.root, PATHS[0])
+    finally:
+        subprocess.run(["umount", "--lazy", memory], check=True)
+
+
+def test_files_inside_a_users_own_target_are_synced_too(world, disk):
+    files = Files(disk.root / "exports/usage", PATHS[0])
+    book = Runbook("usage", schedule="0 2 * * *")
+    book.items(lambda: world.ids)
+    target = SimpleNamespace(existing=files.existing, write=files.write)
+    book.output(lambda item: content(item.id), name="export", target=target)
+    assert world.night(book).counts.done == 10
+    disk.cut_power(LOSE_JOURNAL)
+    disk.reboot()
+    assert disk.files() == whole(world, disk.root, PATHS[0])
+
+
+def test_without_extended_attributes_each_file_is_synced_and_no_backlog_builds(disk, monkeypatch):
+    def unsupported(*_):
+        raise OSError(errno.ENOTSUP, "not supported")
+
+    monkeypatch.setattr(os, "setxattr", unsupported)
+    files = Files(disk.root, PATHS[1])
+    locations = [files.write(piece(str(number)), "whole") for number in range(200)]
+    assert len(durability.unsynced._names) < durability.GROUP
+    disk.cut_power(KEEP_JOURNAL)
+    disk.reboot()
+    assert disk.files() == dict.fromkeys(map(Path, locations), "whole")
+
+
+def test_a_process_that_is_out_of_descriptors_still_syncs(disk):
+    sync, files = durability.unsynced.barrier(), Files(disk.root, PATHS[0])
+    locations = [files.write(piece(str(number)), "whole") for number in range(5)]
+    limits = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (0, limits[1]))
+    try:
+        sync()
+    finally:
+        resource.setrlimit(resource.RLIMIT_NOFILE, limits)
+    disk.cut_power(LOSE_JOURNAL)
+    disk.reboot()
+    assert disk.files() == dict.fromkeys(map(Path, locations), "whole")

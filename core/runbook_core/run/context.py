@@ -28,7 +28,6 @@ from runbook_core.run.attempt import Attempt
 from runbook_core.run.calls import Caller, Scope
 from runbook_core.run.holder import Holder
 from runbook_core.run.settling import Settler
-from runbook_core.targets.files import Files
 
 T = TypeVar("T")
 
@@ -108,7 +107,7 @@ class Context:
     def hold(self, lease: LeaseRecord, taken_at: float) -> None:
         """Once the transaction that took the lease has committed. `taken_at` is by the monotonic clock."""
         ttl = self.constants.lease_ttl.total_seconds()
-        self.holder = Holder(self.ledger, lease, ttl, self.clock, taken_at, self.stamp, self._sync_outputs)
+        self.holder = Holder(self.ledger, lease, ttl, self.clock, taken_at, self.stamp)
 
     @property
     def held(self) -> Holder:
@@ -190,11 +189,6 @@ class Context:
         for name, error in self.caller.close(self.scope):
             self.warnings.append(f"The resource {name} failed to close: {self.error_text(error)}")
             self.say(self.warnings[-1], logging.WARNING)
-
-    def _sync_outputs(self) -> None:
-        for step in self.job.steps.values():
-            if isinstance(step.target, Files):
-                step.target.sync()
 
     def _page(self, conditions: Sequence[items.Condition], after: items.Row | None, tx: Transaction) -> list[items.Row]:
         return items.page(tx, self.record.id, *conditions, after=after)

@@ -12,6 +12,7 @@ from runbook_core.ledger import events, items, leases
 from runbook_core.ledger.database import Ledger, Transaction
 from runbook_core.ledger.leases import LeaseRecord
 from runbook_core.run.threads import start_thread
+from runbook_core.targets.durability import unsynced
 
 T = TypeVar("T")
 
@@ -41,7 +42,6 @@ class Holder:
         clock: Clock,
         taken_at: float,
         stamp: Callable[[], items.Stamp],
-        sync_outputs: Callable[[], None],
     ) -> None:
         self.lease = lease
         self.changes: list[items.Change | items.Completion] = []
@@ -50,7 +50,7 @@ class Holder:
         self.safe_until = -math.inf
         """Until this monotonic time a call may start without `confirm`."""
         self._ledger, self._ttl, self._clock, self._stamp = ledger, ttl, clock, stamp
-        self._sync_outputs = sync_outputs
+        self._sync_files = unsynced.barrier()
         self._lost: LeaseLost | None = None
         self._outage = ""
         self._committing = threading.Lock()
@@ -130,7 +130,7 @@ class Holder:
         """The ledger must not outlast the outputs that it calls delivered."""
         if changes := self.changes[:]:
             try:
-                self._sync_outputs()
+                self._sync_files()
             except OSError as error:
                 raise self._lose(f"its files could not be synced to disk ({error})", replaced=False) from None
         return changes

@@ -1,12 +1,13 @@
 """Making local files outlast a power cut, without a sync for each.
 
-A file that gets its name before its content is on disk carries a checksum until then. So one that a power cut has torn
-is never taken for whole.
+A file that gets its name before its content is on disk carries a checksum until then: its seal. So one that a power cut
+has torn is never taken for whole.
 """
 
 import errno
 import os
 import sys
+import threading
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
@@ -28,11 +29,17 @@ class Unsynced:
     """The names that may not be on disk yet. Any thread may use it."""
 
     def __init__(self) -> None:
+        self.reset()
+
+    def reset(self) -> None:
         self._names: Names = {}
         self._hurried = False
+        self._failure: OSError | None = None
+        # The system reports a failed write only once, so no two syncs of one kind may overlap.
+        self._syncing_group, self._syncing_each = threading.Lock(), threading.Lock()
 
     def fill(self, file: FileIO, data: bytes) -> int | None:
-        """Write the content and sync it. If a second file comes before `sync`, seal it and return its device."""
+        """Write the content and sync it. If a second file comes before a commit, seal it and return its device."""
         written = 0
         while written < len(data):
             written += file.write(memoryview(data)[written:])
@@ -46,24 +53,28 @@ class Unsynced:
         return None
 
     def add(self, path: str, device: int | None = None) -> None:
+        """Writers wait for a full group, so a commit, which also renews the lease, never has many to sync."""
         self._names[path] = device
-        if device is not None and len(self._names) >= GROUP:
-            names = self._names.copy()
-            with suppress(OSError):  # It may be a stranger's. If it is ours, `sync` meets it too.
-                for sealed in {device: path for path, device in names.items() if device is not None}.values():
-                    _with_open(os.path.dirname(sealed), _syncfs)
-                self._forget(names)
+        if len(self._names) >= GROUP:
+            with self._syncing_group:
+                if len(names := self._names.copy()) < GROUP:
+                    return
+                if _sync_file_systems(names):
+                    self._forget(names)
+                else:
+                    self._sync_each()
 
-    def sync(self) -> None:
-        names, self._hurried = self._names.copy(), False
-        sealed = [path for path, device in names.items() if device is not None]
-        try:
-            for path in {*sealed, *map(os.path.dirname, names)}:
-                _fsync(path)
-        except OSError:
-            self._forget(dict.fromkeys(names))  # A second sync would report success, so the seals must stay.
-            raise
-        self._forget(names)
+    def barrier(self) -> Callable[[], None]:
+        """A function that syncs all names. It raises if any sync has failed since it was made."""
+        earlier = self._failure
+
+        def sync() -> None:
+            self._hurried = False
+            self._sync_each()
+            if self._failure and self._failure is not earlier:
+                raise self._failure
+
+        return sync
 
     def is_torn(self, path: str) -> bool:
         """A file that was edited since it was sealed is its editor's, whatever it holds."""
@@ -81,6 +92,17 @@ class Unsynced:
         self.add(path, status.st_dev)
         return False
 
+    def _sync_each(self) -> None:
+        with self._syncing_each:
+            names = self._names.copy()
+            sealed = [path for path, device in names.items() if device is not None]
+            try:
+                for path in {*sealed, *map(os.path.dirname, names)}:
+                    _fsync(path)
+            except OSError as error:
+                self._failure, names = error, dict.fromkeys(names)  # Their seals stay, to tell which are torn.
+            self._forget(names)
+
     def _forget(self, names: Names) -> None:
         for path, device in names.items():
             if self._names.pop(path, None) is not None and device is not None:
@@ -88,26 +110,38 @@ class Unsynced:
                     os.removexattr(path, _SEAL)
 
 
-def _with_open(path: str, sync: Callable[[int], None]) -> None:
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        sync(descriptor)
-    finally:
-        os.close(descriptor)
+unsynced = Unsynced()
+"""One for the process, so that a pass also syncs a `Files` that is hidden in a user's own target."""
+if sys.platform != "win32":
+    os.register_at_fork(after_in_child=unsynced.reset)
 
 
 def _fsync(path: str) -> None:
     try:
         _with_open(path, os.fsync)
     except OSError as error:
+        if error.errno in (errno.EMFILE, errno.ENFILE):
+            os.sync()  # It needs no descriptor.
         # A reader may have collected the file already, and some systems can't open or sync a folder.
-        if error.errno not in (errno.ENOENT, errno.EACCES, errno.EINVAL):
+        elif error.errno not in (errno.ENOENT, errno.ENOTDIR, errno.EACCES, errno.EINVAL):
             raise OSError(error.errno, error.strerror, path) from None
 
 
-def _syncfs(descriptor: int) -> None:
-    if _libc().syncfs(descriptor):
-        raise OSError("syncfs failed")
+def _sync_file_systems(names: Names) -> bool:
+    """False if that didn't settle it. A failure may be that of a stranger's file."""
+    sealed = {device: path for path, device in names.items() if device is not None}.values()
+    try:
+        return bool(sealed) and not any(_with_open(os.path.dirname(path), _libc().syncfs) for path in sealed)
+    except OSError:
+        return False
+
+
+def _with_open(path: str, sync: Callable[[int], int | None]) -> int | None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        return sync(descriptor)
+    finally:
+        os.close(descriptor)
 
 
 @cache

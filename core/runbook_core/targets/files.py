@@ -46,11 +46,6 @@ class Files:
         self._place.create(path, as_bytes(content))
         return self._place.base + path
 
-    def sync(self) -> None:
-        """Put what was written on disk. A pass calls this before the ledger records it."""
-        if isinstance(self._place, Folder):
-            self._place.sync()
-
 
 def _place(root: str | os.PathLike[str], template: PathTemplate, options: Mapping[str, Any]) -> Folder | Bucket:
     text = os.fspath(root) if isinstance(root, os.PathLike) else root

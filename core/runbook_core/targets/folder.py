@@ -8,7 +8,7 @@ from io import FileIO
 from itertools import count
 from unicodedata import normalize
 
-from runbook_core.targets.durability import Unsynced
+from runbook_core.targets.durability import unsynced
 
 
 class Folder:
@@ -18,7 +18,6 @@ class Folder:
         self.base = os.path.join(root, "")
         self._item_depths = item_depths
         self._listings: dict[str, set[str]] = {}
-        self._unsynced = Unsynced()
 
     def present(self, paths: Sequence[str]) -> set[str]:
         self._listings = {}
@@ -36,9 +35,6 @@ class Folder:
                 raise
         self._sweep(path)
 
-    def sync(self) -> None:
-        self._unsynced.sync()
-
     def _link_in(self, path: str, data: bytes) -> None:
         """A hard link gives a finished file its name, and fails if the name is taken.
 
@@ -48,35 +44,24 @@ class Folder:
         try:
             staging = _staging_file(final)
         except FileNotFoundError:
-            self._ensure_folder(os.path.dirname(final))
+            _make_folders(os.path.dirname(final))
             staging = _staging_file(final)
         try:
             with staging:
-                device = self._unsynced.fill(staging, data)
+                device = unsynced.fill(staging, data)
             try:
                 os.link(staging.name, final)
             except FileExistsError:
-                if not (self._has_file(path, {}) and self._unsynced.is_torn(final)):
+                if not (self._has_file(path, {}) and unsynced.is_torn(final)):
                     raise
                 os.replace(staging.name, final)
         finally:
             with suppress(FileNotFoundError):
                 os.unlink(staging.name)
-        self._unsynced.add(final, device)
-
-    def _ensure_folder(self, folder: str) -> None:
-        if not os.access(folder, os.F_OK):
-            with suppress(FileExistsError):
-                self._make_folder(folder)
-
-    def _make_folder(self, folder: str) -> None:
-        if (parent := os.path.dirname(folder)) != folder:
-            self._ensure_folder(parent)
-        os.mkdir(folder)
-        self._unsynced.add(folder)
+        unsynced.add(final, device)
 
     def _holds(self, path: str, listings: dict[str, set[str]]) -> bool:
-        return self._has_file(path, listings) and not self._unsynced.is_torn(self.base + path)
+        return self._has_file(path, listings) and not unsynced.is_torn(self.base + path)
 
     def _has_file(self, path: str, listings: dict[str, set[str]]) -> bool:
         try:
@@ -95,10 +80,8 @@ class Folder:
                 self._claim_folder(self._parent(names, depth), names[depth])
 
     def _claim_folder(self, parent: str, name: str) -> None:
-        if not os.access(parent + name, os.F_OK):
-            with suppress(FileExistsError):
-                self._make_folder(parent + name)
-                return
+        if _make_folders(parent + name):
+            return
         # The remembered listing spares one for each write, but may be older than the folder.
         if not (_spelled_so(parent, name, self._listings) or _spelled_so(parent, name, {})):
             raise _taken(parent + name)
@@ -114,6 +97,20 @@ class Folder:
 
     def _parent(self, names: list[str], depth: int) -> str:
         return self.base + "/".join([*names[:depth], ""])
+
+
+def _make_folders(folder: str) -> bool:
+    """False if it was there."""
+    if os.access(folder, os.F_OK):
+        return False
+    if (parent := os.path.dirname(folder)) != folder:
+        _make_folders(parent)
+    try:
+        os.mkdir(folder)
+    except FileExistsError:
+        return False
+    unsynced.add(folder)
+    return True
 
 
 def _staging_file(path: str) -> FileIO:
