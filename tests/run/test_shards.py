@@ -45,7 +45,7 @@ class Engine:
 def test_shards_share_the_plan_evenly_and_give_one_report(any_world):
     engine = Engine(any_world, follow_up=True)
     assert engine.plan() == Sharded(engine.planned.run_id, 4)
-    assert (engine.shard(1), any_world.tried()) == (None, any_world.ids[1::4])
+    assert (engine.shard(1), len(any_world.tried())) == (None, 10)
     with ThreadPoolExecutor() as pool:
         assert list(pool.map(engine.shard, [0, 2, 3])) == [None] * 3
     report = engine.finish()
@@ -107,9 +107,9 @@ def test_a_killed_shard_is_resumed_with_nothing_written_twice(any_world):
     engine = Engine(any_world)
     any_world.break_items(21, error=Killed())
     engine.plan()
-    assert [engine.shard(number) for number in range(4)] == ["killed", None, None, None]
+    assert [engine.shard(number) for number in range(4)] == [None, "killed", None, None]
     any_world.heal()
-    assert engine.shard(0) is None
+    assert engine.shard(1) is None
     assert (engine.finish().status, any_world.doubled(), len(any_world.store)) == ("success", [], 40)
 
 
@@ -117,7 +117,7 @@ def test_a_shard_that_never_ends_is_debt_and_its_open_call_is_unknown(world):
     engine = Engine(world, output={})
     world.break_items(21, error=Killed())
     report = engine.night()
-    assert (report.status, "shard 0" in report.cause, report.counts.done) == ("aborted", True, 35)
+    assert (report.status, "shard 1" in report.cause, report.counts.done) == ("aborted", True, 35)
     assert [(blocker.kind, blocker.item) for blocker in report.blockers] == [("outcome unknown", "21")]
     world.heal()
     assert (engine.night().status, len(world.store), world.doubled()) == ("partial", 79, [])
@@ -147,3 +147,24 @@ def test_a_shard_that_cannot_see_the_runs_ledger_says_so(world, tmp_path):
     with pytest.raises(LedgerError, match=r"Shard 2 can't see the ledger of run .* PostgreSQL"):
         engine.shard(2, ledger=tmp_path / "another-machine.db")
     assert not (tmp_path / "another-machine.db").exists()
+
+
+@pytest.mark.parametrize("every", [2, 4, 8])
+def test_broken_items_that_recur_with_the_number_of_shards_are_no_outage(world, every):
+    engine = Engine(world)
+    world.count_items(200)
+    world.break_items(*world.ids[::every])
+    report = engine.night()
+    assert (report.status, report.counts.done) == ("partial", 200 - 200 // every)
+
+
+@pytest.mark.parametrize(("each", "shards", "status"), [(8, 1, "partial"), (2, 4, "partial"), (3, 3, "aborted")])
+def test_minor_failures_are_counted_over_the_whole_run(world, each, shards, status):
+    engine = Engine(world, follow_up=True)
+    engine.plan()
+    for number in range(4):
+        failures = iter([ValueError("no channel")] * each * (number < shards))
+        world.fault = lambda step, *_, failures=failures: next(failures, None) if step == "write_back" else None
+        engine.shard(number)
+    assert (report := engine.finish()).status == status
+    assert status == "partial" or "9 of 40 planned items" in report.cause

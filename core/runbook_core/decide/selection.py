@@ -2,10 +2,12 @@
 
 import math
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from itertools import islice, repeat
 from operator import attrgetter
+from random import Random
 from typing import Any, NamedTuple, TypeVar
 
 from runbook_core.contract.items import Item
@@ -135,14 +137,22 @@ def killers_last(tasks: list[Task]) -> tuple[list[Task], list[Task]]:
 
 
 def deal(tasks: list[Task], shards: int) -> list[list[Task]]:
-    """Deal items out in turn. An item's dates stay together, so that one shard sees all the evidence about it."""
+    """Deal items out evenly. An item's dates stay together, so that one shard sees all the evidence about it."""
     if shards <= 1:
         return [tasks]
     hands: list[list[Task]] = [[] for _ in range(shards)]
-    hand_of: dict[str, int] = {}
+    hand_of: defaultdict[str, int] = defaultdict(partial(next, _turns(shards)))
     for task in tasks:
-        hands[hand_of.setdefault(task.token, len(hand_of) % shards)].append(task)
+        hands[hand_of[task.token]].append(task)
     return hands
+
+
+def _turns(shards: int) -> Iterator[int]:
+    """Shuffled each round. If every fourth item is broken, a shard that got just those would see an outage."""
+    order, shuffle = list(range(shards)), Random(0).shuffle
+    while True:
+        yield from order
+        shuffle(order)
 
 
 def catch_up(unplanned: Sequence[Period], limit: int) -> tuple[Sequence[Period], Sequence[Period]]:

@@ -1,7 +1,7 @@
 """What each shard of a run has done, for its own next try, its siblings and the run's last task."""
 
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Any
 
 from runbook_core.ledger.database import Transaction
@@ -32,7 +32,8 @@ class ShardState:
 
 
 def save(tx: Transaction, run_id: str, number: int, state: ShardState) -> None:
-    text = json.dumps(asdict(state))
+    # Unlike `asdict`, this runs no Python code while it walks a mapping that a worker may be adding to.
+    text = json.dumps(state, default=vars)
     statement = tx.insert(shards).values(run_id=run_id, number=number, state=text)
     tx.execute(statement.on_conflict_do_update(index_elements=["run_id", "number"], set_={"state": text}))
 

@@ -10,6 +10,7 @@ from runbook_core.decide.progress import FailureClass, State
 from runbook_core.decide.selection import Task
 from runbook_core.decide.smells import LOST_LOCK
 from runbook_core.ledger import items, periods
+from runbook_core.ledger.runs import Memory
 from runbook_core.run.calls import Scope
 from runbook_core.run.context import Abort, Context
 from runbook_core.run.incidents import Incident
@@ -40,6 +41,8 @@ class Judge:
         self.check_due: float | None = None
         self.contested: dict[str, list[Incident]] = {}
         """For each step, the class C failures since it last worked that say its lock is lost."""
+        self.siblings: Sequence[Memory] = ()
+        """What is known of the run's other shards."""
         self._ctx, self._memory, self._constants = ctx, ctx.run.memory, ctx.constants
         self._suspects, self._ailing = suspects, ailing
         self._streak: dict[str, Incident] = {}
@@ -149,12 +152,12 @@ class Judge:
         if incident.trouble.attempts > 1 or (incident.task.token, tag) in self._ailing or tag in memory.broken_steps:
             return
         kind = f"{tag} {incident.symptom.signature}"
-        alike = memory.minor_failures[kind] = memory.minor_failures.get(kind, 0) + 1
-        if not classes.minor_is_major(alike, memory.planned or 0, self._constants):
+        memory.minor_failures[kind] = memory.minor_failures.get(kind, 0) + 1
+        whole_run = (memory, *self.siblings)
+        alike, planned = sum(m.minor_failures.get(kind, 0) for m in whole_run), sum(m.planned or 0 for m in whole_run)
+        if not classes.minor_is_major(alike, planned, self._constants):
             return
-        cause = (
-            f"{name_of(tag)} failed alike for {alike:,} of {memory.planned:,} planned items: {incident.symptom.text}"
-        )
+        cause = f"{name_of(tag)} failed alike for {alike:,} of {planned:,} planned items: {incident.symptom.text}"
         memory.broken_steps[tag] = cause
         if tag in memory.probes:
             memory.probes[tag] = self._constants.trial_size  # It has cost a night already.

@@ -100,6 +100,7 @@ class _Shard:
         self._state = ShardState(Memory())
         self._stops_seen: set[str] = set()
         self._heard: Stop | None = None
+        self._minor_failures_told: dict[str, int] = {}
         ctx.shard, ctx.save_run = number, self._save
 
     def begin(self, ctx: Context) -> bool | None:
@@ -128,6 +129,7 @@ class _Shard:
             raise _abort_of(self._heard)
         preflight(ctx)
         tasks, worker = rest_of_plan(ctx).tasks, Worker(ctx)
+        self._exchange_news(worker)
         ctx.held.on_beat.append(partial(self._exchange_news, worker))
         return worker.work_through(tasks)
 
@@ -156,9 +158,15 @@ class _Shard:
         if judge.abort and not self._state.stop:
             self._state.stop = self._stop_of(judge.abort)
             holder.commit(self._save)
-        elif not judge.abort and (heard := self._news(holder.read(lambda tx: shards.of_run(tx, self._run_id)))):
-            self._heard = heard
-            judge.abort = judge.abort or _abort_of(heard)
+        elif not judge.abort:
+            if (minor_failures := self._state.memory.minor_failures.copy()) != self._minor_failures_told:
+                holder.commit(self._save)
+                self._minor_failures_told = minor_failures
+            states = holder.read(lambda tx: shards.of_run(tx, self._run_id))
+            judge.siblings = [state.memory for number, state in states.items() if number != self._number]
+            if heard := self._news(states):
+                self._heard = heard
+                judge.abort = judge.abort or _abort_of(heard)
 
     def _news(self, states: dict[int, ShardState]) -> Stop | None:
         stops = (state.stop for number, state in states.items() if state.stop and number != self._number)
