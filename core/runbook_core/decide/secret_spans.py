@@ -17,15 +17,16 @@ _GAP = r"""(?:\\?["'], ?\\?["']| {1,8})"""  # between a command's arguments, as 
 _ARGUMENTS = rf"""(?:{_GAP}[^\s"']{{1,200}}+){{0,16}}?{_GAP}"""
 _ARGUMENT = r"""(?:'([^'\n]{1,200})'|"([^"\n]{1,200})"|([^\s"']++))"""
 _QUOTED = r"""b?(?:'([^'\n]{1,4000}+)'|"([^"\n]{1,4000}+)")"""
+_TO_PATH = r"(?:\\?', port=\d+\): max retries exceeded with url: )?"  # urllib3 quotes the host and the path apart
 
 # A lower-case literal that the text must contain, and a pattern for the lower-cased text whose last group is secret.
 _BY_CONTEXT = (
     ("private key", r"-----begin [a-z ]{0,20}private key(?: block)?-----((?:[^-]++|-(?!----))++)"),
     ("bearer", r"bearer(?: ++|%20)(?![a-z]{1,19}\b(?![.~+/-]\w))([\w.~+/-]{6,}+=*)"),
-    ("hooks.", r"hooks\.[\w.-]{1,80}/(?:services|workflows|triggers|hooks/catch)/([\w/-]++)"),
+    ("hooks.", rf"hooks\.[\w.-]{{1,80}}{_TO_PATH}/(?:services|workflows|triggers|hooks/catch)/([\w/-]++)"),
     ("hook", r"/(?:api/(?:v\d+/)?webhooks/\d+|webhookb2|incomingwebhook)/([\w@/-]++)"),
     ("/bot", r"/bot\d{5,16}(?::|%3a)([\w-]{20,}+)"),
-    ("ping", r"(?:hc-ping\.com|/ping)/([\w-]{20,}+)"),
+    ("ping", rf"(?:hc-ping\.com{_TO_PATH}|/ping)/([\w-]{{20,}}+)"),
     ("/with/key/", r"/with/key/([\w-]++)"),
     ("@tcp(", r":([^\s:]{1,200})@tcp\("),
     ("mysql", rf"mysql\w{{0,8}}{_ARGUMENTS}(?-i:-p){_ARGUMENT}"),
@@ -37,6 +38,8 @@ _BY_CONTEXT = (
     ("redis-cli", rf"redis-cli{_ARGUMENTS}-a{_GAP}{_ARGUMENT}"),
     ("sqlplus", rf"""sqlplus{_ARGUMENTS}\w{{1,40}}/([^\s"'@]++)"""),
     ("password", rf"password (?<!column password )(?:is )?{_QUOTED}"),
+    ("_key", rf"(?:secret_access|symmetric)_key (?:as )?{_QUOTED}"),
+    ("session_token", rf"session_token (?:as )?{_QUOTED}"),
     ("identified by", rf"identified by {_QUOTED}"),
     ("header value", rf"header value:? (?!b?.bearer ){_QUOTED}"),
     # Parsers of connection strings quote the part that they stumbled on, which is most often the password.
