@@ -230,3 +230,10 @@ def test_a_terminal_shows_progress_and_sigterm_leaves_a_report(tmp_path, sqlite_
     os.close(screen)
     assert process.returncode == 128 + signal.SIGTERM
     assert "cancelled" in runbook("report", "--ledger", sqlite_url).stdout
+
+
+def test_a_step_that_exits_with_zero_does_not_make_the_run_green(tmp_path):
+    (file := tmp_path / "job.py").write_text(
+        SMALL_JOB + 'import sys; a = job("a"); a.gate(lambda: sys.exit(0), name="g")'
+    )
+    assert "called sys.exit()" in runbook("run", file, "--ledger", tmp_path / "ledger.db", code=1).stderr

@@ -74,8 +74,13 @@ def reconcile(source: str, at: str | None, ledger: Ledger, as_json: bool) -> Non
 
 def _run(book: "Runbook", ledger: Ledger, as_json: bool, **attempt: Any) -> None:
     # What the job's steps print must not mix with the report.
-    with _progress(book.name) as progress, redirect_stdout(sys.stderr):
-        report = book.run(ledger=ledger, log=_log(), progress=progress, **attempt)
+    try:
+        with _progress(book.name) as progress, redirect_stdout(sys.stderr):
+            report = book.run(ledger=ledger, log=_log(), progress=progress, **attempt)
+    except SystemExit as stop:
+        if stop.code:
+            raise
+        raise click.ClickException("The job's own code called sys.exit(), which ended the run.") from None
     show_report(report, "json" if as_json else "text")
     sys.exit(0 if report.ok else 1)
 
