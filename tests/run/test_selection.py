@@ -315,3 +315,24 @@ def test_an_entry_that_cannot_be_read_is_named_and_picked_up_once_it_is_mended(w
     assert report.failures[0].errors == ["Entry 2 of the listing: ValueError: account 2 has no bucket"]
     entries[1] = "2"
     assert (world.night(book).status, world.tried(), world.doubled()) == ("success", ["2", "1", "2", "3"], [])
+
+
+@pytest.mark.parametrize("broken", [(), (1, 2)])
+def test_a_budget_starves_no_item_where_old_dates_are_superseded(world, broken):
+    world.break_items(*broken)
+    book = world.job(supersede=True, budget=4, attempts=1)
+    delivered = [item for report in world.nights(book, 6) for item in report.done_ids()]
+    assert set(delivered) == set(world.ids) - set(map(str, broken))
+
+
+@pytest.mark.parametrize("order", [("thumb", "pdf"), ("pdf", "thumb")])
+def test_writing_off_a_required_output_ends_all_that_the_item_owes(world, order):
+    book = Runbook("usage", schedule="0 2 * * *", attempts=1)
+    book.items(lambda: world.ids)
+    for name in order:
+        book.output(world.step(name), idempotent=True, required=name == "pdf")
+    world.fault = lambda step, item, date: ValueError("bad") if item == "3" else None
+    world.night(book)
+    actions.write_off(world.ledger, "usage", "3", output="pdf", who="on-call", why="the source is gone")
+    world.heal()
+    assert ((report := world.night(book)).status, report.debts) == ("success", [])

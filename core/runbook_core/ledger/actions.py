@@ -305,12 +305,14 @@ def _resolve(job: JobRecord, subject: Subject, results: Results, troubles: Troub
 
 
 def _write_off(job: JobRecord, subject: Subject, results: Results, troubles: Troubles) -> bool:
-    owed, ended = owed_tags(job.shape, results, troubles), set[str]()
-    for step in job.shape.steps:
-        hopeless = ended.intersection(step.needs) or any(s.required and s.tag in ended for s in job.shape.steps)
-        if step.tag in owed and subject.only is None and (subject.output in (None, step.name) or hopeless):
+    tags = owed_tags(job.shape, results, troubles) if subject.only is None else []
+    owed, ended = [step for step in job.shape.steps if step.tag in tags], set[str]()
+    for step in owed:
+        if subject.output in (None, step.name) or ended.intersection(step.needs):
             ended.add(step.tag)
-            troubles[step.tag] = Trouble(hold="written off")
+    if any(step.required and step.tag in ended for step in owed):
+        ended.update(tags)
+    troubles |= {tag: Trouble(hold="written off") for tag in tags if tag in ended}
     return bool(ended)
 
 

@@ -60,7 +60,7 @@ def draft_plan(ctx: Context, *, keep_listing: bool = False) -> Plan:
     for period in ctx.read(partial(_indebted, ctx)):
         tasks += _load(ctx, period.label, period, [IS_OPEN, items.IS_DUE])
     plan.is_news = bool(tasks or plan.listed or plan.unlistable or plan.too_old or ctx.run.memory.bad_entries)
-    tasks = _ordered(_workable(ctx, plan, tasks))
+    tasks = _ordered(ctx, _workable(ctx, plan, tasks))
     plan.tasks, plan.over_budget = within_budget(tasks, ctx.constants.budget, ctx.record.state.fruitless_runs)
     return plan
 
@@ -74,7 +74,7 @@ def rest_of_plan(ctx: Context) -> Plan:
     tasks: list[Task] = []
     for label, period in ctx.read(lambda tx: periods_of(ctx, tx, labels)).items():
         tasks += _load(ctx, label, period, [IS_OPEN, *mine], only=partial(_can_advance, ctx))
-    for task in _ordered(_workable(ctx, plan, tasks)):
+    for task in _ordered(ctx, _workable(ctx, plan, tasks)):
         repeats = sum(t.run_id == ctx.run.run_id and t.retry and t.attempts > 0 for t in (task.troubles or {}).values())
         if not repeats or ctx.repeats_left:
             memory.repeats += repeats
@@ -278,11 +278,30 @@ def _can_advance(ctx: Context, task: Task) -> bool:
     return can_advance(ctx.shape, task.results or {}, task.troubles or {}, ctx.run.run_id)
 
 
-def _ordered(tasks: list[Task]) -> list[Task]:
+def _ordered(ctx: Context, tasks: list[Task]) -> list[Task]:
+    if ctx.constants.supersede and (ctx.constants.budget or ctx.constants.time_budget) and not ctx.job.queue:
+        _inherit_waits(ctx, tasks)
     try:
         return in_order(tasks)
     except TypeError as error:
         raise Abort(f"The items' priorities can't be compared: {error}.", "listing", curable=False) from None
+
+
+def _inherit_waits(ctx: Context, tasks: list[Task]) -> None:
+    """Older dates are never tried again, so the wait passes to the newest. Else a budget would starve some items."""
+
+    def read(tx: Transaction) -> dict[str, float]:
+        older = (items.IS_DUE, items.before_date(ctx.period.label))
+        dated = periods_of(ctx, tx, items.open_labels(tx, ctx.record.id, *older))
+        waits: dict[str, float] = {}
+        for row in items.stream(tx, ctx.record.id, IS_OPEN, *older):
+            waits[row.item] = max(waits.get(row.item, dated[row.label].end.timestamp()), row.failed_period or 0)
+        return waits
+
+    waits, waiting = ctx.read(read), cache(lambda due, wait: due._replace(wait=wait))
+    for task in tasks:
+        if task.token in waits and not task.troubles:
+            task.due = waiting(task.due, waits[task.token])
 
 
 def _save_begun(ctx: Context, tx: Transaction, stamp: items.Stamp, tasks: Iterable[Task]) -> None:
