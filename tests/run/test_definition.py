@@ -212,3 +212,12 @@ def test_an_unreachable_ledger_is_named_without_its_password(world, tmp_path, po
     for url in ("sqlite://", "mysql://user@localhost/db"):
         with pytest.raises(DefinitionError, match="SQLite"):
             world.job().run(ledger=url)
+
+
+@pytest.mark.parametrize("role", ["gate", "dependency"])
+def test_a_check_that_yields_is_refused_since_it_would_always_pass(role):
+    def check():
+        yield False
+
+    with pytest.raises(DefinitionError, match=f"The {role} 'check' yields"):
+        getattr(job(), role)(check)

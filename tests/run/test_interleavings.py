@@ -5,6 +5,8 @@ import sqlite3
 import sys
 import threading
 from collections import Counter
+from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
@@ -209,6 +211,11 @@ def test_any_awaitable_is_awaited_and_an_exit_inside_one_gets_through(world):
     [
         ({"exists": lambda key: sqlite3.connect(":memory:").execute("select 1 where 0")}, "returned a Cursor"),
         ({"exists": lambda key: (0,)}, "returned a tuple"),
+        ({"exists": lambda key: [(0,)]}, "returned a list"),
+        ({"exists": lambda key: Path(key).exists}, "returned a method"),
+        ({"existing": lambda keys: {key: {}.get(key) for key in keys}}, "maps a key to None"),
+        ({"existing": lambda keys: dict.fromkeys(keys, 0)}, "maps a key to 0"),
+        ({"target": SimpleNamespace(existing=lambda pieces: {p.key: None for p in pieces}, write=print)}, "to None"),
         ({"existing": lambda keys: [(key,) for key in keys]}, "the keys themselves"),
     ],
 )
@@ -277,3 +284,42 @@ def test_an_exit_in_a_coroutines_own_task_ends_the_run_with_its_debt_recorded(wo
         world.night(book)
     with world.ledger.read() as tx:
         assert find_report(tx, jobs.named(tx, "usage")).counts.owed == 10
+
+
+def test_a_bulk_check_may_answer_true_or_false_for_each_key(world):
+    world.store["3|2026-03-01|export|v1"] = "there already"
+    report = world.night(world.job(output={"existing": lambda keys: {key: key in world.store for key in keys}}))
+    assert (report.counts.done, len(world.store), "3" in world.tried()) == (10, 10, False)
+
+
+def test_a_check_may_read_an_items_data_in_a_task_group(world):
+    book = Runbook("usage", schedule="0 2 * * *")
+    book.items(lambda: [Item(number, data="bucket") for number in range(3)])
+
+    async def head(item, key):
+        return item.data == "bucket" and key in world.store
+
+    async def exists(item, key):
+        async with asyncio.TaskGroup() as group:
+            answer = group.create_task(head(item, key))
+        return answer.result()
+
+    book.output(world.step("export"), exists=exists)
+    assert [report.status for report in world.nights(book, 3)] == ["success"] * 3
+
+
+def test_a_classifier_may_read_an_items_data_in_a_reconcile_only_run(world):
+    book, seen, denied = Runbook("usage", schedule="0 2 * * *"), [], set()
+    book.items(lambda: [Item(number, data=f"bucket {number}") for number in range(4)])
+
+    def exists(item, key):
+        if item.id in denied:
+            raise PermissionError("denied")
+        return key in world.store
+
+    book.output(world.step("export"), exists=exists)
+    book.classify(lambda error, item: seen.append(item.data))
+    world.night(book)
+    denied.add("2")
+    report = world.run(book, mode="reconcile")
+    assert (report.status, seen, report.violations) == ("reconcile_only", ["bucket 2"], [])

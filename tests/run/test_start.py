@@ -5,7 +5,7 @@ from datetime import timedelta
 import pytest
 import sqlalchemy as sa
 
-from runbook_core import AbortRun, Item, Retry, Runbook, load_report
+from runbook_core import AbortRun, Item, NeedsHuman, Retry, Runbook, load_report
 from runbook_core.ledger import actions
 from tests.support.world import Killed
 
@@ -303,3 +303,17 @@ def test_a_change_is_a_violation_until_the_changelog_has_it(world):
         assert "constant budget: unset -> 50" in report.violations[0].what
     assert not world.night(world.job(budget=50, version=2, changelog={2: "2026-03-04 Added a budget."})).violations
     assert not world.doubled()
+
+
+def test_keeps_also_counts_while_the_item_waits_for_a_required_output(world):
+    book = world.job(output={"exists": lambda key: key in world.store, "keeps": "2d"})
+    book.output(world.step("pdf"), exists=lambda key: key in world.store, required=True)
+    world.fault = lambda *call: (
+        NeedsHuman("a logo", owner="support", where="the CRM") if call == ("pdf", "3", "2026-03-01") else None
+    )
+    world.nights(book, 4)
+    del world.store["3|2026-03-01|export|v1"]
+    assert world.run(book, mode="reconcile").repairs == []
+    world.heal()
+    assert [report.status for report in world.nights(book, 2)] == ["success"] * 2
+    assert world.doubled() == []

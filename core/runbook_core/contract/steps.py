@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any, TypedDict, Unpack
 
+from runbook_core.contract.dates import parse_duration
 from runbook_core.contract.errors import DefinitionError, did_you_mean
 from runbook_core.contract.shape import Protection
 from runbook_core.contract.target import Target
@@ -43,9 +44,15 @@ class Call:
         except ValueError:
             raise DefinitionError(f"Can't read the parameters of the {self}. Wrap it in a lambda.") from None
         self.parameters = [p for p in parameters if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)]
+        if role in ("gate", "dependency") and self.yields:
+            raise DefinitionError(f"The {self} yields, so its body would never run. Have it raise or return False.")
 
     def __str__(self) -> str:
         return f"{self.role} {self.name!r}"
+
+    @property
+    def yields(self) -> bool:
+        return inspect.isgeneratorfunction(self.function) or inspect.isasyncgenfunction(self.function)
 
     def arguments(self, resources: Collection[str]) -> dict[str, str]:
         """For each parameter that gets a value, the name of that value. An unknown one is an error."""
@@ -75,7 +82,7 @@ class StepOptions(TypedDict, total=False):
     after: str | Function | Collection[str | Function] | None
     required: bool
     cheap: bool
-    keeps: float | timedelta | None
+    keeps: float | str | timedelta | None
     version: int
 
 
@@ -114,13 +121,15 @@ def declare_step(function: Function, follow_up: bool, **options: Unpack[StepOpti
         raise DefinitionError(f"The {call} takes only one of target, exists and existing.")
     if target is not None and not isinstance(target, Target):
         raise DefinitionError(f"The target of the {call} must be Files(...), Table(...) or another Target.")
-    if target is None and (inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function)):
+    if target is None and call.yields:
         raise DefinitionError(f"The {call} yields content, but has no target to write it to.")
     if type(version) is not int or version < 1:
         raise DefinitionError(f"The version of the {call} must be a whole number from 1 up.")
     if follow_up and options.get("required"):
         raise DefinitionError(f"The {call} can't be required. Declare it as an output, with after=.")
-    if isinstance(keeps, int | float):
+    if isinstance(keeps, str):
+        keeps = parse_duration(keeps)
+    elif isinstance(keeps, int | float):
         keeps = timedelta(seconds=keeps)
     if keeps is not None and (not isinstance(keeps, timedelta) or keeps < timedelta(0)):
         raise DefinitionError(f"`keeps` of the {call} takes seconds or a timedelta, from zero up.")

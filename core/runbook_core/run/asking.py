@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from os import PathLike
+from types import BuiltinMethodType, FunctionType, MethodType
 from typing import Any
 
 from runbook_core.contract.errors import DefinitionError
@@ -11,7 +12,7 @@ from runbook_core.contract.keys import key_suffix
 from runbook_core.contract.shape import StepShape
 from runbook_core.contract.target import ExclusiveTarget, Piece
 from runbook_core.decide.selection import Task
-from runbook_core.run.calls import Scope
+from runbook_core.run.calls import Scope, is_refusal
 from runbook_core.run.context import Context
 
 ABSENT: Any = object()
@@ -65,21 +66,22 @@ class ReadyStep:
     def ask_many(self, tasks: Sequence[Task], scope: Scope) -> Mapping[str, Any]:
         """The tasks share a date."""
         suffix = self.suffixes[tasks[0].due.label]
+        keys = [task.token + suffix for task in tasks]
         if self.target is not None:
-            pieces = [self.piece(task, task.token + suffix) for task in tasks]
-            return scope.invoke(partial(self.target.existing, pieces))  # type: ignore[no-any-return]
-        assert self.existing
-        scope.update(keys=[task.token + suffix for task in tasks], period=tasks[0].due.period)
-        found = scope.call(self.existing)
+            found = scope.invoke(partial(self.target.existing, list(map(self.piece, tasks, keys))))
+        else:
+            assert self.existing
+            scope.update(keys=keys.copy(), period=tasks[0].due.period)
+            found = scope.call(self.existing)
         if isinstance(found, str | bytes) or not isinstance(found, Iterable):
             raise DefinitionError(f"`existing` must return the keys that it found, not a {type(found).__name__}.")
         # A mapping or a set may be the whole store, so only the keys that were asked for are looked at.
         if isinstance(found, Mapping):
-            return {key: _location(found[key]) for key in scope["keys"] if key in found}
+            return {key: _location(found[key]) for key in keys if key in found and _says_present(found[key])}
         present = found if isinstance(found, set | frozenset) else scope.invoke(partial(set, found))
         if not isinstance(member := next(iter(present), ""), str):
             raise DefinitionError(f"`existing` must return the keys themselves, but one is a {type(member).__name__}.")
-        return dict.fromkeys(present.intersection(scope["keys"]))
+        return dict.fromkeys(present.intersection(keys))
 
 
 class _Suffixes(dict[str, str]):
@@ -91,11 +93,24 @@ class _Suffixes(dict[str, str]):
 
 
 def _is_true_by_mistake(answer: Any) -> bool:
-    """A cursor that was never read, the row of a count of nothing, or an HTTP response that says no."""
+    """A cursor that was never read, a count of nothing, a method that wasn't called, or a response that says no."""
     if isinstance(answer, Sequence) and not isinstance(answer, str | bytes):
-        return len(answer) == 1 and isinstance(answer[0], int) and not answer[0]
+        return len(answer) == 1 and (not answer[0] if isinstance(answer[0], int) else _is_true_by_mistake(answer[0]))
     status = getattr(answer, "status_code", None)
-    return isinstance(answer, Iterator) or hasattr(answer, "fetchone") or (isinstance(status, int) and status >= 300)
+    unread = isinstance(answer, Iterator | MethodType | BuiltinMethodType | FunctionType) or hasattr(answer, "fetchone")
+    return unread or (isinstance(status, int) and status >= 300)
+
+
+def _says_present(value: object) -> bool:
+    """Of a value in `existing`'s mapping. A wrong guess at an empty one would lose the piece, or double it."""
+    if is_refusal(value):
+        return False
+    if value is None or (isinstance(value, str | int) and not value):
+        raise DefinitionError(
+            f"`existing` maps a key to {value!r}, which may mean found or not. Leave out the keys that are absent, "
+            "and map the others to a location or True."
+        )
+    return True
 
 
 def _location(value: object) -> object:

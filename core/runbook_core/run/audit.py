@@ -3,13 +3,14 @@
 import threading
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from functools import partial
 from typing import Any, NamedTuple
 
 from runbook_core.contract.items import Item
 from runbook_core.contract.keys import UNDATED, unescape_id
 from runbook_core.decide.progress import State, Trouble, describe
-from runbook_core.decide.selection import Task
+from runbook_core.decide.selection import BARE, Task
 from runbook_core.decide.start import is_collected
 from runbook_core.ledger import flags, items, periods, runs
 from runbook_core.ledger.database import Transaction
@@ -56,7 +57,7 @@ class Auditor(Dispatcher):
         self._verified: Counter[tuple[str, str]] = Counter()
         self._gone: list[Gone] = []
         self._unanswered = 0
-        self._done_at: dict[tuple[str, str], float] = {}
+        self._written_at: dict[tuple[str, str], float] = {}
         self._listing: tuple[str, Listing] | None = None
         self._lock = threading.RLock()
 
@@ -65,7 +66,7 @@ class Auditor(Dispatcher):
             return
         dated = self.ctx.read(lambda tx: periods_of(self.ctx, tx, {row.label for row in rows}))
         kept = any(step.keeps is not None for step in self.steps)
-        self._done_at = {row[:2]: row.done_at for row in rows if row.done_at} if kept else {}
+        self._written_at = {row[:2]: at for row in rows if (at := self._first_written(row))} if kept else {}
         tasks = list(tasks_of(rows, dated))
         for task in tasks:
             task.listed = _LedgerItem(task.token)
@@ -90,7 +91,7 @@ class Auditor(Dispatcher):
             except Exception as error:
                 self._unanswered += 1
                 if self._correct:
-                    incidents.append(record_incident(self.ctx, scope, task, step.tag, error, attempts=1))
+                    incidents.append(self._incident(step, task, scope, error))
                 continue
             self._unanswered = 0
             if self._correct:
@@ -143,8 +144,22 @@ class Auditor(Dispatcher):
         """Only an `exists` that reads an item's data costs a listing."""
         try:
             return step.ask(task, key, scope)
-        except _DataWanted:
-            label, period = task.due.label, task.due.period
+        except* _DataWanted:
+            pass
+        if not self._fetch_data(task, scope):
+            raise NotListed
+        return step.ask(task, key, scope)
+
+    def _incident(self, step: ReadyStep, task: Task, scope: Scope, error: Exception) -> Incident:
+        """A classifier may read the item's data too."""
+        if self.ctx.job.classifiers and isinstance(task.listed, _LedgerItem):
+            task.listed = BARE
+            with suppress(Exception):
+                self._fetch_data(task, scope)
+        return record_incident(self.ctx, scope, task, step.tag, error, attempts=1)
+
+    def _fetch_data(self, task: Task, scope: Scope) -> bool:
+        label, period = task.due.label, task.due.period
         with self._lock:
             if self._listing is None or self._listing[0] != label:
                 try:
@@ -153,10 +168,16 @@ class Auditor(Dispatcher):
                     self._listing = label, {}
             item = self._listing[1].get(task.token)
         if (item := item or look_up(self.ctx, scope, task.token, period)) is None:
-            raise NotListed
+            return False
         task.listed = item
         scope["item"] = task.item
-        return step.ask(task, key, scope)
+        return True
+
+    def _first_written(self, row: items.Row) -> float | None:
+        """While an item owes a required output it isn't done, though its others may be ageing in the target."""
+        outputs = [step for step in self.ctx.shape.steps if not step.follow_up]
+        staggered = len(outputs) > 1 and any(step.required for step in outputs)
+        return min(filter(None, (row.done_at, staggered and row.incurred_at)), default=None)
 
     def _worth_asking(self, step: ReadyStep, task: Task) -> bool:
         if (
@@ -170,7 +191,7 @@ class Auditor(Dispatcher):
         if step.keeps is None or step.tag not in (task.results or {}):
             return True
         now = self.ctx.now()
-        return now - self._done_at.get((task.due.label, task.token), now) < step.keeps.total_seconds()
+        return now - self._written_at.get((task.due.label, task.token), now) < step.keeps.total_seconds()
 
     def _record_correction(self, task: Task, before: str) -> None:
         holder, memory = self.ctx.held, self.ctx.run.memory
