@@ -2,6 +2,7 @@ import pickle
 import traceback
 from concurrent.futures import ThreadPoolExecutor
 
+import psycopg
 import pytest
 import sqlalchemy as sa
 from sqlalchemy.exc import DataError, IntegrityError, OperationalError
@@ -197,3 +198,19 @@ def test_an_unreadable_url_is_refused_without_its_password(text):
     with pytest.raises(DefinitionError, match="database URL") as refusal:
         database_url(text)
     assert "hunter2" not in "".join(traceback.format_exception(refusal.value))
+
+
+def test_a_lone_row_may_have_the_key_tables_columns_and_its_table_a_rule(postgres_url):
+    with psycopg.connect(postgres_url, autocommit=True) as connection:
+        for name in ("plain", "ruled", "copies"):
+            connection.execute(f"create table {name} (job text unique, digest text, id serial)")
+        connection.execute("create rule copy as on insert to ruled do also insert into copies values (new.job)")
+        for name in ("plain", "ruled"):
+            table = Table(postgres_url, name)
+            table.write(piece("a"), {"job": "theirs", "digest": "theirs too"})
+            table.write(piece("a"), {"job": "again"})
+            with pytest.raises(sa.exc.IntegrityError):
+                table.write(piece("b"), {"job": "theirs"})
+            assert table.existing([piece("a"), piece("b")]).keys() == {piece("a").key}
+            assert connection.execute(f"select job, digest from {name}").fetchall() == [("theirs", "theirs too")]
+        assert connection.execute("select distinct job from runbook_table_keys").fetchall() == [(piece("a").job,)]

@@ -17,11 +17,13 @@ KEYS_TABLE = "runbook_table_keys"
 _KEYS_PER_QUERY = 500
 _SQLITE_BUSY_SECONDS = "30"
 _RECYCLE_SECONDS = 300
+_KEY_PARAMETERS = ("runbook_key_digest", "runbook_key_table", "runbook_key_job", "runbook_key_piece")
 
 
 class _Writer(NamedTuple):
     columns: frozenset[str]
     insert_rows: sa.Insert
+    insert_row_and_key: sa.Insert | None
 
 
 class KeyedTable:
@@ -44,7 +46,7 @@ class KeyedTable:
             sa.Column("piece_key", sa.UnicodeText, nullable=False),
             schema=schema,
         )
-        self._insert_key = self._keys.insert()
+        self._insert_key = self._keys.insert().values(tuple(map(sa.bindparam, _KEY_PARAMETERS)))
         self._writer: _Writer | None = None
         # The user and the query are left out: either may be a token.
         url = self._url
@@ -81,17 +83,21 @@ class KeyedTable:
 
     def insert_once(self, piece: Piece, rows: list[dict[str, Any]]) -> None:
         writer = self._writer_for(rows[0] if rows else {})
-        key = {"digest": self._digest(piece), "table_name": self._name, "job": piece.job, "piece_key": piece.key}
+        digest = self._digest(piece)
+        values = dict(zip(_KEY_PARAMETERS, (digest, self._name, piece.job, piece.key), strict=True))
+        first = self._insert_key
+        if len(rows) == 1 and writer.insert_row_and_key is not None:
+            first, values, rows = writer.insert_row_and_key, rows[0] | values, []
         with self._engine.connect() as connection:
             if self._given_engine is not None and connection.default_isolation_level:
                 # An engine set to autocommit would commit the key without its rows.
                 connection.execution_options(isolation_level=connection.default_isolation_level)
             # The key goes first: a rival waits on it until we commit or roll back, and so adds no row.
             try:
-                connection.execute(self._insert_key, key)
+                connection.execute(first, values)
             except IntegrityError:
                 connection.rollback()
-                if not connection.scalar(sa.select(self._keys.c.digest).filter_by(digest=key["digest"])):
+                if not connection.scalar(sa.select(self._keys.c.digest).filter_by(digest=digest)):
                     raise
                 return
             if rows:
@@ -120,13 +126,16 @@ class KeyedTable:
             table = sa.Table(
                 self._name, sa.MetaData(), schema=self._schema, autoload_with=connection, resolve_fks=False
             )
+            insert = table.insert().inline()
+            # For a lone row, a statement of the key's own would add half to the cost.
+            with_key = insert.add_cte(self._insert_key.cte()) if _takes_two_inserts(connection, table) else None
         try:
             self._keys.create(engine, checkfirst=True)
         except DBAPIError:
             # A rival may have created it between the check and our statement.
             if not sa.inspect(engine).has_table(KEYS_TABLE, self._schema):
                 raise
-        return _Writer(frozenset(table.columns.keys()), table.insert().inline())
+        return _Writer(frozenset(table.columns.keys()), insert, with_key)
 
     def _require_table(self, connection: sa.Connection) -> None:
         inspector = sa.inspect(connection)
@@ -135,6 +144,15 @@ class KeyedTable:
             if "." in self._name:
                 hint += " A schema goes in schema=, not in the name."
             raise DefinitionError(f"The table {self.location} does not exist. Create it first.{hint}")
+
+
+def _takes_two_inserts(connection: sa.Connection, table: sa.Table) -> bool:
+    """In one statement, which PostgreSQL can unless a rule rewrites it."""
+    if connection.dialect.name != "postgresql":
+        return False
+    name = connection.dialect.identifier_preparer.format_table(table)
+    query = sa.text("SELECT NOT relhasrules FROM pg_class WHERE oid = to_regclass(:name)")
+    return bool(connection.scalar(query, {"name": name}))
 
 
 def _sqlite_file(url: sa.URL) -> str | None:
