@@ -190,6 +190,10 @@ def on_date(label: str) -> Condition:
     return IS_UNDATED if label == UNDATED else items.c.label == label
 
 
+def on_dates(labels: Iterable[str]) -> Condition:
+    return items.c.label.in_(labels)
+
+
 def written_by(*run_ids: str) -> sa.ColumnElement[bool]:
     return items.c.run_id.in_(run_ids)
 
@@ -319,10 +323,10 @@ def update(tx: Transaction, job_id: int, *conditions: Condition, **values: Any) 
     return tx.execute(items.update().where(items.c.job_id == job_id, *conditions).values(values)).rowcount
 
 
-def record_debt(tx: Transaction, stamp: Stamp, reason: Reason) -> int:
+def record_debt(tx: Transaction, stamp: Stamp, reason: Reason, *conditions: Condition) -> int:
     """Turn what is planned and unfinished into debt of the run that planned it."""
     debt = {"incurred_by": items.c.run_id, "incurred_at": stamp.now, "incurred_tick": stamp.tick}
-    return update(tx, stamp.job_id, IS_OPEN, IS_UNACCOUNTED, reason=reason, **debt)
+    return update(tx, stamp.job_id, IS_OPEN, IS_UNACCOUNTED, *conditions, reason=reason, **debt)
 
 
 def on_dates_from(tx: Transaction, job_id: int, wanted: Collection[str], first: str) -> list[Row]:

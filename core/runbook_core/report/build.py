@@ -9,7 +9,7 @@ from runbook_core.contract.errors import RunbookError, did_you_mean
 from runbook_core.contract.keys import UNDATED, unescape_id
 from runbook_core.contract.shape import name_of
 from runbook_core.decide.classes import CONFINED
-from runbook_core.decide.progress import State, decode
+from runbook_core.decide.progress import Pending, State, decode
 from runbook_core.ledger import events, items, periods, runs
 from runbook_core.ledger.database import Transaction
 from runbook_core.ledger.jobs import JobRecord
@@ -79,14 +79,16 @@ def build_report(
         lists.entries["failures"].insert(0, run_failure)
     _add_events(lists, tx, run)
     delivered = _add_deliveries(lists, tx, job, run)
-    lists.extend("other_dates", _other_dates(tx, job, run, delivered))
+    open_rows = items.count_by(tx, job.id, ["label", "state", "pending"], IS_OPEN)
+    lists.extend("other_dates", _other_dates(tx, job, run, delivered, {label for label, _, _ in open_rows}))
+    queued = sum(count for (_, *stands), count in open_rows.items() if stands == [State.QUEUED, Pending.DUE])
     return bare_report(
         job,
         run,
         checks=checks,
         warnings=warnings,
         delivered=sum(delivered.values()),
-        next=next_step(tx, job),
+        next=_next_step(tx, job, queued),
         ledger=location(tx.ledger),
         omitted={
             name: n - len(lists.entries[name]) for name, n in lists.totals.items() if n > len(lists.entries[name])
@@ -143,14 +145,12 @@ def job_blockers(tx: Transaction, job: JobRecord) -> Iterator[Blocker]:
             )
 
 
-def next_step(tx: Transaction, job: JobRecord) -> str:
+def _next_step(tx: Transaction, job: JobRecord, queued: int) -> str:
     if job.state.suspended:
         return "Nothing, until a person resumes the job."
     if job.state.doubt:
         return f"A reconcile-only run, because {job.state.doubt}."
-    due = (IS_OPEN, items.IS_DUE)
-    owed = 0 if job.constants.supersede else items.count(tx, job.id, *due, items.IS_ACCOUNTED)
-    queued = items.count(tx, job.id, *due, items.in_state(State.QUEUED))
+    owed = 0 if job.constants.supersede else items.count(tx, job.id, IS_OPEN, items.IS_DUE, items.IS_ACCOUNTED)
     steps = [
         f"{verb} {count:,} {kind} item{'s' * (count != 1)}"
         for verb, count, kind in (("repay", owed, "owed"), ("take on", queued, "queued"))
@@ -227,13 +227,15 @@ def _add_deliveries(lists: _Lists, tx: Transaction, job: JobRecord, run: RunReco
     return delivered
 
 
-def _other_dates(tx: Transaction, job: JobRecord, run: RunRecord, delivered: Counter[str]) -> Iterator[OtherDate]:
+def _other_dates(
+    tx: Transaction, job: JobRecord, run: RunRecord, delivered: Counter[str], open_labels: set[str]
+) -> Iterator[OtherDate]:
     if job.queue:
         states = items.count_states(tx, job.id, IS_OPEN, ~items.written_by(run.run_id))
         if any(states.values()):
             yield OtherDate(business_date=UNDATED, counts=Counts(**five_counts(states)), delivered=0)
         return
-    labels = {*run.memory.labels, *items.open_labels(tx, job.id)} - {run.label}
+    labels = {*run.memory.labels, *open_labels} - {run.label}
     for period in periods.labelled(tx, job.id, labels):
         counts = Counts(**(period.counts or {}))
         yield OtherDate(business_date=period.label, counts=counts, delivered=delivered[period.label])

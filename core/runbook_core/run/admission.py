@@ -92,13 +92,14 @@ def last_run_facts(tx: Transaction, job: JobRecord) -> LastRun | None:
     strangers = items.count_by(
         tx, job.id, ["run_id"], *own, ~items.written_by(run.run_id), items.written_by_strangers(job.id)
     )
+    its_dates = items.on_dates({run.label, *run.memory.labels})
     return LastRun(
         run_id=run.run_id,
         finished=run.status is not None,
         reported=dict(report.counts) if report else None,
         counted=tallies.five_counts(items.count_states(tx, job.id, *own)),
         acted_on=job.state.acted_on,
-        unaccounted=items.count(tx, job.id, IS_OPEN, items.IS_UNACCOUNTED),
+        unaccounted=items.count(tx, job.id, IS_OPEN, items.IS_UNACCOUNTED, its_dates),
         strangers=tuple(run_id for (run_id,) in strangers),
     )
 
