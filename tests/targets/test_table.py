@@ -209,6 +209,7 @@ def test_a_lone_row_may_have_the_key_tables_columns_and_its_table_a_rule(postgre
             table = Table(postgres_url, name)
             table.write(piece("a"), {"job": "theirs", "digest": "theirs too"})
             table.write(piece("a"), {"job": "again"})
+            assert connection.execute(f"select last_value from {name}_id_seq").fetchone() == (1,), "the key goes first"
             with pytest.raises(sa.exc.IntegrityError):
                 table.write(piece("b"), {"job": "theirs"})
             assert table.existing([piece("a"), piece("b")]).keys() == {piece("a").key}

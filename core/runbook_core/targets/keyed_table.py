@@ -1,8 +1,8 @@
 """A user's table, and beside it our table of the keys whose rows it holds."""
 
 import os
-from collections.abc import Sequence
-from functools import cached_property
+from collections.abc import Callable, Iterable, Sequence
+from functools import cache, cached_property, partial
 from hashlib import sha256
 from typing import Any, NamedTuple
 
@@ -17,13 +17,13 @@ KEYS_TABLE = "runbook_table_keys"
 _KEYS_PER_QUERY = 500
 _SQLITE_BUSY_SECONDS = "30"
 _RECYCLE_SECONDS = 300
-_KEY_PARAMETERS = ("runbook_key_digest", "runbook_key_table", "runbook_key_job", "runbook_key_piece")
+_PARAMETER = "runbook_value_"
 
 
 class _Writer(NamedTuple):
     columns: frozenset[str]
     insert_rows: sa.Insert
-    insert_row_and_key: sa.Insert | None
+    insert_key_and_row: Callable[[tuple[str, ...]], sa.Insert] | None
 
 
 class KeyedTable:
@@ -46,7 +46,7 @@ class KeyedTable:
             sa.Column("piece_key", sa.UnicodeText, nullable=False),
             schema=schema,
         )
-        self._insert_key = self._keys.insert().values(tuple(map(sa.bindparam, _KEY_PARAMETERS)))
+        self._insert_key = self._keys.insert().values(_parameters(self._keys.c, first=0)).inline()
         self._writer: _Writer | None = None
         # The user and the query are left out: either may be a token.
         url = self._url
@@ -84,17 +84,17 @@ class KeyedTable:
     def insert_once(self, piece: Piece, rows: list[dict[str, Any]]) -> None:
         writer = self._writer_for(rows[0] if rows else {})
         digest = self._digest(piece)
-        values = dict(zip(_KEY_PARAMETERS, (digest, self._name, piece.job, piece.key), strict=True))
-        first = self._insert_key
-        if len(rows) == 1 and writer.insert_row_and_key is not None:
-            first, values, rows = writer.insert_row_and_key, rows[0] | values, []
+        first, values = self._insert_key, [digest, self._name, piece.job, piece.key]
+        if len(rows) == 1 and writer.insert_key_and_row:
+            values += rows[0].values()
+            first, rows = writer.insert_key_and_row(tuple(rows[0])), []
         with self._engine.connect() as connection:
             if self._given_engine is not None and connection.default_isolation_level:
                 # An engine set to autocommit would commit the key without its rows.
                 connection.execution_options(isolation_level=connection.default_isolation_level)
             # The key goes first: a rival waits on it until we commit or roll back, and so adds no row.
             try:
-                connection.execute(first, values)
+                connection.execute(first, {f"{_PARAMETER}{n}": value for n, value in enumerate(values)})
             except IntegrityError:
                 connection.rollback()
                 if not connection.scalar(sa.select(self._keys.c.digest).filter_by(digest=digest)):
@@ -126,16 +126,19 @@ class KeyedTable:
             table = sa.Table(
                 self._name, sa.MetaData(), schema=self._schema, autoload_with=connection, resolve_fks=False
             )
-            insert = table.insert().inline()
-            # For a lone row, a statement of the key's own would add half to the cost.
-            with_key = insert.add_cte(self._insert_key.cte()) if _takes_two_inserts(connection, table) else None
+            at_once = cache(partial(self._key_and_row, table)) if _takes_two_inserts(connection, table) else None
         try:
             self._keys.create(engine, checkfirst=True)
         except DBAPIError:
             # A rival may have created it between the check and our statement.
             if not sa.inspect(engine).has_table(KEYS_TABLE, self._schema):
                 raise
-        return _Writer(frozenset(table.columns.keys()), insert, with_key)
+        return _Writer(frozenset(table.columns.keys()), table.insert().inline(), at_once)
+
+    def _key_and_row(self, table: sa.Table, columns: tuple[str, ...]) -> sa.Insert:
+        """For a lone row, a statement of the key's own would add half to the cost. The row's insert still runs last."""
+        row = _parameters((table.c[name] for name in columns), first=len(self._keys.c))
+        return self._insert_key.add_cte(table.insert().values(row).inline().cte())
 
     def _require_table(self, connection: sa.Connection) -> None:
         inspector = sa.inspect(connection)
@@ -146,9 +149,14 @@ class KeyedTable:
             raise DefinitionError(f"The table {self.location} does not exist. Create it first.{hint}")
 
 
+def _parameters(columns: Iterable[sa.ColumnElement[Any]], first: int) -> dict[Any, sa.BindParameter[Any]]:
+    """Numbered, since SQLAlchemy would give a parameter to any column of its name, in either table."""
+    return {column: sa.bindparam(f"{_PARAMETER}{n}", type_=column.type) for n, column in enumerate(columns, first)}
+
+
 def _takes_two_inserts(connection: sa.Connection, table: sa.Table) -> bool:
     """In one statement, which PostgreSQL can unless a rule rewrites it."""
-    if connection.dialect.name != "postgresql":
+    if connection.dialect.name != "postgresql" or any(column.name.startswith(_PARAMETER) for column in table.c):
         return False
     name = connection.dialect.identifier_preparer.format_table(table)
     query = sa.text("SELECT NOT relhasrules FROM pg_class WHERE oid = to_regclass(:name)")
