@@ -7,6 +7,7 @@ import resource
 import shutil
 import struct
 import subprocess
+from contextvars import copy_context
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -211,3 +212,28 @@ def test_a_process_that_is_out_of_descriptors_still_syncs(disk):
     disk.cut_power(LOSE_JOURNAL)
     disk.reboot()
     assert disk.files() == dict.fromkeys(map(Path, locations), "whole")
+
+
+def test_a_group_on_one_disk_does_not_stand_for_the_names_on_another(disk, tmp_path):
+    sync = durability.unsynced.barrier()
+    large = Files(disk.root, PATHS[1]).write(piece("large"), "x" * durability.LARGE)
+    for number in range(durability.GROUP):
+        Files(tmp_path / "elsewhere", PATHS[0]).write(piece(str(number)), "small")
+    disk.cut_power(LOSE_JOURNAL)
+    sync()
+    disk.reboot()
+    assert list(disk.files()) == [Path(large)]
+
+
+def test_a_failed_sync_stops_only_the_pass_that_wrote_the_file(disk):
+    def write():
+        sync = durability.unsynced.barrier()
+        for name in "ab":
+            Files(disk.root, PATHS[0]).write(piece(name), "whole")
+        return sync
+
+    bystanders_sync, writers_sync = durability.unsynced.barrier(), copy_context().run(write)
+    disk.cut_power(LOSE_JOURNAL)
+    bystanders_sync()
+    with pytest.raises(OSError, match="Input/output error"):
+        writers_sync()

@@ -10,9 +10,10 @@ import sys
 import threading
 from collections.abc import Callable
 from contextlib import suppress
+from contextvars import ContextVar
 from functools import cache
 from io import FileIO
-from typing import Any
+from typing import Any, NamedTuple
 from zlib import crc32
 
 GROUP = 64
@@ -21,8 +22,17 @@ LARGE = 1 << 20
 """Bytes from which a file is synced by its writer, so that no commit of the ledger has much to wait for."""
 _SEAL = "user.runbook.unsynced"
 
-Names = dict[str, int | None]
-"""Paths, each with its device if it is that of a sealed file."""
+_failures: ContextVar[list[OSError]] = ContextVar("failures")
+
+
+class _Name(NamedTuple):
+    sealed_on: int | None
+    """The device, for a sealed file."""
+    failures: list[OSError]
+    """Those of the pass that made it."""
+
+
+Names = dict[str, _Name]
 
 
 class Unsynced:
@@ -34,7 +44,6 @@ class Unsynced:
     def reset(self) -> None:
         self._names: Names = {}
         self._hurried = False
-        self._failure: OSError | None = None
         # The system reports a failed write only once, so no two syncs of one kind may overlap.
         self._syncing_group, self._syncing_each = threading.Lock(), threading.Lock()
 
@@ -52,27 +61,26 @@ class Unsynced:
         os.fsync(file.fileno())
         return None
 
-    def add(self, path: str, device: int | None = None) -> None:
+    def add(self, path: str, sealed_on: int | None = None) -> None:
         """Writers wait for a full group, so a commit, which also renews the lease, never has many to sync."""
-        self._names[path] = device
+        self._names[path] = _Name(sealed_on, _failures.get([]))
         if len(self._names) >= GROUP:
             with self._syncing_group:
-                if len(names := self._names.copy()) < GROUP:
-                    return
-                if _sync_file_systems(names):
-                    self._forget(names)
-                else:
-                    self._sync_each()
+                if len(names := self._names.copy()) >= GROUP:
+                    self._forget(synced := _sync_file_systems(names))
+                    if len(synced) < len(names):
+                        self._sync_each()
 
     def barrier(self) -> Callable[[], None]:
-        """A function that syncs all names. It raises if any sync has failed since it was made."""
-        earlier = self._failure
+        """A function that syncs all names. It raises once the sync of any that this context added has failed."""
+        failures: list[OSError] = []
+        _failures.set(failures)
 
         def sync() -> None:
             self._hurried = False
             self._sync_each()
-            if self._failure and self._failure is not earlier:
-                raise self._failure
+            if failures:
+                raise failures[0]
 
         return sync
 
@@ -94,18 +102,16 @@ class Unsynced:
 
     def _sync_each(self) -> None:
         with self._syncing_each:
-            names = self._names.copy()
-            sealed = [path for path, device in names.items() if device is not None]
-            try:
-                for path in {*sealed, *map(os.path.dirname, names)}:
-                    _fsync(path)
-            except OSError as error:
-                self._failure, names = error, dict.fromkeys(names)  # Their seals stay, to tell which are torn.
+            names, sync_folder = self._names.copy(), cache(_fsync)
+            for path, name in names.items():
+                if error := (name.sealed_on is not None and _fsync(path)) or sync_folder(os.path.dirname(path)):
+                    name.failures.append(error)
+                    self._names.pop(path, None)  # Its seal stays, to tell whether it is torn.
             self._forget(names)
 
     def _forget(self, names: Names) -> None:
-        for path, device in names.items():
-            if self._names.pop(path, None) is not None and device is not None:
+        for path in names:
+            if (name := self._names.pop(path, None)) and name.sealed_on is not None:
                 with suppress(OSError):
                     os.removexattr(path, _SEAL)
 
@@ -116,7 +122,7 @@ if sys.platform != "win32":
     os.register_at_fork(after_in_child=unsynced.reset)
 
 
-def _fsync(path: str) -> None:
+def _fsync(path: str) -> OSError | None:
     try:
         _with_open(path, os.fsync)
     except OSError as error:
@@ -124,16 +130,17 @@ def _fsync(path: str) -> None:
             os.sync()  # It needs no descriptor.
         # A reader may have collected the file already, and some systems can't open or sync a folder.
         elif error.errno not in (errno.ENOENT, errno.ENOTDIR, errno.EACCES, errno.EINVAL):
-            raise OSError(error.errno, error.strerror, path) from None
+            return OSError(error.errno, error.strerror, path)
+    return None
 
 
-def _sync_file_systems(names: Names) -> bool:
-    """False if that didn't settle it. A failure may be that of a stranger's file."""
-    sealed = {device: path for path, device in names.items() if device is not None}.values()
-    try:
-        return bool(sealed) and not any(_with_open(os.path.dirname(path), _libc().syncfs) for path in sealed)
-    except OSError:
-        return False
+def _sync_file_systems(names: Names) -> Names:
+    """Of those that have a sealed file. Returns the names that this settled: none after a failure, whoever's it is."""
+    devices = {name.sealed_on: path for path, name in names.items() if name.sealed_on is not None}
+    with suppress(OSError):
+        if not any(_with_open(os.path.dirname(path), _libc().syncfs) for path in devices.values()):
+            return {path: name for path, name in names.items() if (name.sealed_on or os.stat(path).st_dev) in devices}
+    return {}
 
 
 def _with_open(path: str, sync: Callable[[int], int | None]) -> int | None:
