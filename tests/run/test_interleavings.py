@@ -323,3 +323,10 @@ def test_a_classifier_may_read_an_items_data_in_a_reconcile_only_run(world):
     denied.add("2")
     report = world.run(book, mode="reconcile")
     assert (report.status, seen, report.violations) == ("reconcile_only", ["bucket 2"], [])
+
+
+def test_a_targets_own_kind_of_location_reaches_later_steps(world):
+    target, seen = SimpleNamespace(existing=lambda pieces: {p.key: 4711 for p in pieces}, write=print), set()
+    book = world.job(output={"target": target})
+    book.follow_up(lambda results: seen.add(results["export"]), name="link", idempotent=True)
+    assert (world.night(book).status, seen) == ("success", {4711})

@@ -336,3 +336,11 @@ def test_writing_off_a_required_output_ends_all_that_the_item_owes(world, order)
     actions.write_off(world.ledger, "usage", "3", output="pdf", who="on-call", why="the source is gone")
     world.heal()
     assert ((report := world.night(book)).status, report.debts) == ("success", [])
+
+
+def test_a_budget_starves_no_superseded_item_whose_follow_up_is_quarantined(world):
+    world.count_items(20)
+    world.break_items(20, step="write_back")
+    reports = world.nights(world.job(supersede=True, budget=10, follow_up=True), 14)
+    assert reports[-1].held
+    assert sum("20" in report.done_ids() for report in reports[-6:]) in range(2, 5)

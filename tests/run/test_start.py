@@ -317,3 +317,15 @@ def test_keeps_also_counts_while_the_item_waits_for_a_required_output(world):
     world.heal()
     assert [report.status for report in world.nights(book, 2)] == ["success"] * 2
     assert world.doubled() == []
+
+
+def test_keeps_counts_from_the_write_and_not_from_the_debt(world):
+    book = world.job(output={"exists": lambda key: key in world.store, "keeps": "3d"})
+    book.output(world.step("pdf"), exists=lambda key: key in world.store, required=True)
+    world.fault = lambda *_: AbortRun("the source is wrong")
+    world.nights(book, 4)
+    world.heal()
+    world.night(book)
+    del world.store["3|2026-03-01|export|v1"]
+    assert [report.status for report in world.nights(book, 2)] == ["reconcile_only", "success"]
+    assert "3|2026-03-01|export|v1" in world.store

@@ -55,6 +55,8 @@ class Trouble:
     resume_from: Any = None
     collected: bool = False
     """It is done without being in the target under its key, so the target isn't asked for it."""
+    written_at: float | None = None
+    """For `keeps`, if it was written while the item wasn't done, and so had no time of its own."""
 
     # The last run in which it failed.
     run_id: str = ""

@@ -323,10 +323,10 @@ def update(tx: Transaction, job_id: int, *conditions: Condition, **values: Any) 
     return tx.execute(items.update().where(items.c.job_id == job_id, *conditions).values(values)).rowcount
 
 
-def record_debt(tx: Transaction, stamp: Stamp, reason: Reason, *conditions: Condition) -> int:
+def record_debt(tx: Transaction, stamp: Stamp, reason: Reason) -> int:
     """Turn what is planned and unfinished into debt of the run that planned it."""
     debt = {"incurred_by": items.c.run_id, "incurred_at": stamp.now, "incurred_tick": stamp.tick}
-    return update(tx, stamp.job_id, IS_OPEN, IS_UNACCOUNTED, *conditions, reason=reason, **debt)
+    return update(tx, stamp.job_id, IS_OPEN, IS_UNACCOUNTED, reason=reason, **debt)
 
 
 def on_dates_from(tx: Transaction, job_id: int, wanted: Collection[str], first: str) -> list[Row]:

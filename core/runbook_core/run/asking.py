@@ -77,7 +77,8 @@ class ReadyStep:
             raise DefinitionError(f"`existing` must return the keys that it found, not a {type(found).__name__}.")
         # A mapping or a set may be the whole store, so only the keys that were asked for are looked at.
         if isinstance(found, Mapping):
-            return {key: _location(found[key]) for key in keys if key in found and _says_present(found[key])}
+            held = {key: found[key] for key in keys if key in found and _says_present(found[key])}
+            return held if self.target is not None else {key: _location(value) for key, value in held.items()}
         present = found if isinstance(found, set | frozenset) else scope.invoke(partial(set, found))
         if not isinstance(member := next(iter(present), ""), str):
             raise DefinitionError(f"`existing` must return the keys themselves, but one is a {type(member).__name__}.")

@@ -57,7 +57,7 @@ class Auditor(Dispatcher):
         self._verified: Counter[tuple[str, str]] = Counter()
         self._gone: list[Gone] = []
         self._unanswered = 0
-        self._written_at: dict[tuple[str, str], float] = {}
+        self._done_at: dict[tuple[str, str], float] = {}
         self._listing: tuple[str, Listing] | None = None
         self._lock = threading.RLock()
 
@@ -66,7 +66,7 @@ class Auditor(Dispatcher):
             return
         dated = self.ctx.read(lambda tx: periods_of(self.ctx, tx, {row.label for row in rows}))
         kept = any(step.keeps is not None for step in self.steps)
-        self._written_at = {row[:2]: at for row in rows if (at := self._first_written(row))} if kept else {}
+        self._done_at = {row[:2]: row.done_at for row in rows if row.done_at} if kept else {}
         tasks = list(tasks_of(rows, dated))
         for task in tasks:
             task.listed = _LedgerItem(task.token)
@@ -173,25 +173,17 @@ class Auditor(Dispatcher):
         scope["item"] = task.item
         return True
 
-    def _first_written(self, row: items.Row) -> float | None:
-        """While an item owes a required output it isn't done, though its others may be ageing in the target."""
-        outputs = [step for step in self.ctx.shape.steps if not step.follow_up]
-        staggered = len(outputs) > 1 and any(step.required for step in outputs)
-        return min(filter(None, (row.done_at, staggered and row.incurred_at)), default=None)
-
     def _worth_asking(self, step: ReadyStep, task: Task) -> bool:
-        if (
-            task.troubles
-            and (trouble := task.troubles.get(step.tag))
-            and (trouble.collected or trouble.hold == "written off")
-        ):
+        trouble = task.troubles.get(step.tag) if task.troubles else None
+        if trouble and (trouble.collected or trouble.hold == "written off"):
             return False
         if not self._correct and self._unanswered >= self.ctx.constants.trial_after:
             return False  # The work itself will find out whose fault that is.
         if step.keeps is None or step.tag not in (task.results or {}):
             return True
         now = self.ctx.now()
-        return now - self._written_at.get((task.due.label, task.token), now) < step.keeps.total_seconds()
+        written_at = (trouble and trouble.written_at) or self._done_at.get((task.due.label, task.token), now)
+        return now - written_at < step.keeps.total_seconds()
 
     def _record_correction(self, task: Task, before: str) -> None:
         holder, memory = self.ctx.held, self.ctx.run.memory

@@ -142,7 +142,7 @@ def _close_accounts(ctx: Context, tx: Transaction, job: JobRecord, settler: Sett
     if run.kind == "work":
         if ctx.constants.time_budget:
             items.update(tx, job.id, IS_OPEN, items.IS_UNACCOUNTED, items.in_state(State.OWED), state=int(State.QUEUED))
-        if items.record_debt(tx, settler.stamp, "failed", items.on_dates(run.memory.labels)):
+        if items.record_debt(tx, settler.stamp, "failed"):
             run.evidence = "\n".join(broken.values()) or "The run ended before it came to this."
         return
     items.record_debt(tx, settler.stamp, "unresolved prior run")

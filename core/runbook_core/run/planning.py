@@ -291,16 +291,19 @@ def _inherit_waits(ctx: Context, tasks: list[Task]) -> None:
     """Older dates are never tried again, so the wait passes to the newest. Else a budget would starve some items."""
 
     def read(tx: Transaction) -> dict[str, float]:
-        older = (items.IS_DUE, items.before_date(ctx.period.label))
-        dated = periods_of(ctx, tx, items.open_labels(tx, ctx.record.id, *older))
+        older = items.before_date(ctx.period.label)
+        dated = periods_of(ctx, tx, items.open_labels(tx, ctx.record.id, older))
         waits: dict[str, float] = {}
-        for row in items.stream(tx, ctx.record.id, IS_OPEN, *older):
-            waits[row.item] = max(waits.get(row.item, dated[row.label].end.timestamp()), row.failed_period or 0)
+        for row in items.stream(tx, ctx.record.id, IS_OPEN, older):
+            if row.state == State.DONE:
+                waits.pop(row.item, None)  # It had its turn, and owes only a piece.
+            else:
+                waits[row.item] = max(waits.get(row.item, dated[row.label].end.timestamp()), row.failed_period or 0)
         return waits
 
     waits, waiting = ctx.read(read), cache(lambda due, wait: due._replace(wait=wait))
     for task in tasks:
-        if task.token in waits and not task.troubles:
+        if task.token in waits and not task.is_debt:
             task.due = waiting(task.due, waits[task.token])
 
 

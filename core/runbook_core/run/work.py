@@ -10,7 +10,7 @@ from functools import partial
 from typing import Any
 
 from runbook_core.contract.signals import AbandonItem, AbortRun, SkipClaim
-from runbook_core.decide.progress import Trouble, decode, describe, encode, is_delivered
+from runbook_core.decide.progress import Results, Trouble, Troubles, decode, describe, encode, is_delivered
 from runbook_core.decide.selection import Task, killers_last
 from runbook_core.ledger import items, periods
 from runbook_core.ledger.database import Transaction
@@ -330,6 +330,7 @@ class Worker(Dispatcher):
         results = task.results or {}
         if task.troubles:
             _unmark(task)  # A halt came between the marker and the call.
+            self._date_early_outputs(results, task.troubles)
         if incidents := task.doing.incidents:
             task.doing.incidents = ()
             if self._unverified:
@@ -341,6 +342,11 @@ class Worker(Dispatcher):
                 self.ctx.held.flush()
         else:
             self._changes.append(change_of(self.ctx, task))
+
+    def _date_early_outputs(self, results: Results, troubles: Troubles) -> None:
+        for step in self.steps:
+            if step.keeps is not None and step.tag in results and not is_delivered(self.ctx.shape, results):
+                troubles.setdefault(step.tag, Trouble(written_at=self.ctx.now()))
 
     def _interrupted(self, task: Task) -> None:
         """A cancellation is never the item's failure. But if it hangs every night, it must not hold up the others."""
