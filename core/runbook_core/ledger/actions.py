@@ -305,14 +305,11 @@ def _resolve(job: JobRecord, subject: Subject, results: Results, troubles: Troub
 
 
 def _write_off(job: JobRecord, subject: Subject, results: Results, troubles: Troubles) -> bool:
-    tags = owed_tags(job.shape, results, troubles) if subject.only is None else []
-    owed, ended = [step for step in job.shape.steps if step.tag in tags], set[str]()
-    for step in owed:
-        if subject.output in (None, step.name) or ended.intersection(step.needs):
-            ended.add(step.tag)
-    if any(step.required and step.tag in ended for step in owed):
-        ended.update(tags)
-    troubles |= {tag: Trouble(hold="written off") for tag in tags if tag in ended}
+    owed, ended = owed_tags(job.shape, results, troubles) if subject.only is None else [], set[str]()
+    for step in job.shape.steps:
+        if step.tag in owed and (subject.output in (None, step.name) or ended.intersection(step.needs)):
+            ended.update(owed if step.required else [step.tag])
+    troubles |= {tag: Trouble(hold="written off") for tag in owed if tag in ended}
     return bool(ended)
 
 

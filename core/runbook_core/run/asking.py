@@ -16,6 +16,7 @@ from runbook_core.run.calls import Scope, is_refusal
 from runbook_core.run.context import Context
 
 ABSENT: Any = object()
+_UNREAD = (Iterator, MethodType, BuiltinMethodType, FunctionType)
 
 Answers = dict[str, Mapping[str, Any]]
 """For each step that was asked in bulk, the location of each key that was found."""
@@ -98,8 +99,7 @@ def _is_true_by_mistake(answer: Any) -> bool:
     if isinstance(answer, Sequence) and not isinstance(answer, str | bytes):
         return len(answer) == 1 and (not answer[0] if isinstance(answer[0], int) else _is_true_by_mistake(answer[0]))
     status = getattr(answer, "status_code", None)
-    unread = isinstance(answer, Iterator | MethodType | BuiltinMethodType | FunctionType) or hasattr(answer, "fetchone")
-    return unread or (isinstance(status, int) and status >= 300)
+    return isinstance(answer, _UNREAD) or hasattr(answer, "fetchone") or (isinstance(status, int) and status >= 300)
 
 
 def _says_present(value: object) -> bool:

@@ -39,7 +39,7 @@ class Doing:
     returned: dict[str, Any] | None = None
     """Results as the steps returned them, where the ledger keeps something else."""
 
-    def __init__(self, answers: Answers | None = None) -> None:
+    def __init__(self, answers: Answers | None) -> None:
         self.answers = answers
 
 

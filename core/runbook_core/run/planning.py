@@ -248,13 +248,14 @@ def _matched(ctx: Context, tasks: list[Task], listing: Listing, problem: str | N
                 item = look_up(ctx, ctx.scope, task.token, task.due.period)
             except Exception as error:
                 why = f"{why} Its lookup failed: {ctx.error_text(error)}"
-        if item is not None and item is not BARE:
-            # The token is mostly the id itself, which spares a copy for each item.
-            task.listed, task.token = item, escape_id(item.id)
         if item is None:
             unlisted = Trouble(reason="needs human", run_id=ctx.run.run_id, errors=[why])
             task.troubles = {LISTING: unlisted} | {tag: t for tag, t in (task.troubles or {}).items() if tag != LISTING}
-        elif task.troubles:
+            continue
+        if item is not BARE:
+            # The token is mostly the id itself, which spares a copy for each item.
+            task.listed, task.token = item, escape_id(item.id)
+        if task.troubles:
             task.troubles.pop(LISTING, None)
     return tasks
 

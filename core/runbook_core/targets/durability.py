@@ -78,7 +78,8 @@ class Unsynced:
 
         def sync() -> None:
             self._hurried = False
-            self._sync_each()
+            if self._names:
+                self._sync_each()
             if failures:
                 raise failures[0]
 
